@@ -5,6 +5,8 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir)/uapi -I$(top_bui
 	-I$(top_srcdir)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow \
 	-Wmissing-prototypes -Wstrict-prototypes $(WERROR)
+# For the lower layers, which the libraries and the tools each link a copy of.
+INTERNAL_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
 # Each directory's Makemodule.am appends to these.
 bin_PROGRAMS =
@@ -17,7 +19,7 @@ noinst_PROGRAMS =
 pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md docs quickstart tools/apt-install
+EXTRA_DIST = README.md docs quickstart scripts/apt-install
 EXTRA_PROGRAMS =
 PHONY =
 TESTS =
@@ -37,16 +39,14 @@ GLSLANG_FLAGS = --quiet --target-env vulkan1.1
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(GLSLANG) $(GLSLANG_FLAGS) -x -o $@ $<
 
 include lib/Makemodule.am
-include lib/io/Makemodule.am
-include lib/share/Makemodule.am
-include lib/spirv/Makemodule.am
-include lib/wire/Makemodule.am
 include lib/plan/Makemodule.am
 include drivers/cpu/Makemodule.am
 include drivers/vulkan/Makemodule.am
-include drivers/remote/Makemodule.am
 include tools/weir/Makemodule.am
+if ENABLE_REMOTE
+include drivers/remote/Makemodule.am
 include tools/daemon/Makemodule.am
+endif
 include tools/import/Makemodule.am
 include data/Makemodule.am
 include man/Makemodule.am

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 AC_PREREQ([2.69])
-AC_INIT([weir], [0.1.0])
+AC_INIT([weir], [0.2.0])
 AC_CONFIG_SRCDIR([uapi/weir.h])
 AC_CONFIG_AUX_DIR([autostuff])
 AC_CONFIG_MACRO_DIR([m4])
@@ -15,6 +15,8 @@ AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
+AC_CHECK_SIZEOF([void *])
+AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
 
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([vulkan/vulkan.h], [],
@@ -37,30 +39,33 @@ WEIR_LIBRARY([liburing], [LIBURING], [liburing >= 2.2], [move files through thre
 WEIR_LIBRARY([libdrm], [LIBDRM], [libdrm >= 2.4.109], [leave out render nodes and syncobjs])
 WEIR_LIBRARY([openssl], [OPENSSL], [libssl >= 3.0], [leave out tcp:// devices])
 
+# WEIR_PART(SWITCH, VARIABLE, WHAT IS LOST): built unless --disable-SWITCH is given.
+AC_DEFUN([WEIR_PART], [
+	AC_ARG_ENABLE([$1], [AS_HELP_STRING([--disable-$1], [$3])], [$2=$enableval], [$2=yes])
+	AS_IF([test "$$2" != no], [AC_DEFINE([$2], [1], [Define to build the part $1.])])
+	AM_CONDITIONAL([$2], [test "$$2" != no])
+])
+WEIR_PART([remote], [ENABLE_REMOTE], [leave out remote devices and weir-daemon])
+WEIR_PART([debug-aids], [ENABLE_DEBUG_AIDS], [leave out the checker, the tracer and unwind tables])
+
 # Only examples/classify needs these, and is left out without them.
 PKG_CHECK_MODULES([PHOTO], [libjpeg libpng >= 1.6], [have_photo=yes], [have_photo=no])
 AM_CONDITIONAL([HAVE_PHOTO], [test "$have_photo" = yes])
+
+# Likewise for examples/transcribe.
+PKG_CHECK_MODULES([SOUND], [sndfile samplerate], [have_sound=yes], [have_sound=no])
+AM_CONDITIONAL([HAVE_SOUND], [test "$have_sound" = yes])
 
 # Only "make check" needs these, and a release tarball carries its kernels compiled.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_CHECK_PROG([GLSLANG], [glslangValidator], [glslangValidator], [glslangValidator])
 
-# libweir spends its time in the driver and the kernel, so these cost it nothing but make it smaller.
-saved_CFLAGS=$CFLAGS
-for flag in -fno-inline-functions -fno-partial-inlining -fno-ipa-cp -falign-functions=1 \
-	    -falign-jumps=1 -falign-loops=1 -fno-reorder-blocks-and-partition \
-	    -freorder-blocks-algorithm=simple -fno-shrink-wrap -fno-plt \
-	    -fno-semantic-interposition -ffunction-sections; do
-	CFLAGS="$saved_CFLAGS -Werror $flag"
-	AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unused;])], [SIZE_CFLAGS="$SIZE_CFLAGS $flag"])
-done
-CFLAGS=$saved_CFLAGS
-AC_SUBST([SIZE_CFLAGS])
-
 # A release tarball carries its manual pages too.
 AC_ARG_VAR([PYTHON3], [Python, which generates the manual pages of a git checkout])
 AC_CHECK_PROG([PYTHON3], [python3], [python3], [python3])
+AC_ARG_VAR([LOWDOWN], [lowdown, which turns Markdown into roff for those pages])
+AC_CHECK_PROG([LOWDOWN], [lowdown], [lowdown], [lowdown])
 
 AC_ARG_WITH([systemdsystemunitdir],
 	    [AS_HELP_STRING([--with-systemdsystemunitdir=DIR],

@@ -3,7 +3,7 @@
  * Squares some numbers on the default device.  To build it by itself, in a copy of this folder:
  *
  *   glslangValidator --target-env vulkan1.1 -x -o square.spv.h square.comp
- *   cc -I.. -o first first.c $(pkg-config --cflags --libs weir)
+ *   cc -o first first.c $(pkg-config --cflags --libs weir)
  */
 #include <err.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 #define COUNT 1024
 
 static const uint32_t square[] = {
-#include "examples/square.spv.h"
+#include "square.spv.h"
 };
 
 int main(void)

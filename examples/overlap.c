@@ -16,7 +16,7 @@
 #define SLOTS 3 /* frames in flight */
 
 static const uint32_t row_sums[] = {
-#include "examples/row-sums.spv.h"
+#include "row-sums.spv.h"
 };
 
 struct slot {

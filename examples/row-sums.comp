@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Adds up each row of a matrix.
 #version 450
 
 layout(local_size_x = 64) in;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Squares each number in place.
 #version 450
 
 layout(local_size_x = 64) in;

@@ -6,9 +6,11 @@ The help is read from the sources, because a cross build cannot run the tools.
 
 import ast
 import re
+from itertools import takewhile
 from pathlib import Path
 
 import guides
+import markdown
 import roff
 
 LITERAL = r'"(?:[^"\\\n]|\\.)*"'
@@ -44,15 +46,14 @@ def take_options(prose: list[str]) -> dict[str, str]:
     for block in prose:
         if block.startswith("| Option |"):
             prose.remove(block)
-            _, *rows = guides.cells(block)
             return {
-                option.strip("`"): guides.inline(meaning + "".join(map(as_default, default)))
-                for option, *default, meaning in rows
+                option.strip("`"): markdown.phrase_to_roff(meaning + as_default(*default))
+                for option, *default, meaning in markdown.rows(block)
             }
     return {}
 
 
-def as_default(cell: str) -> str:
+def as_default(cell: str = "") -> str:
     return f" (default: {cell})" if cell else ""
 
 
@@ -70,21 +71,23 @@ def options(text: str, meanings: dict[str, str]) -> list[str]:
 
 
 def weir(top: Path) -> list[roff.Page]:
-    sources = Sources(*sorted(top.glob("tools/weir/*.[ch]")))
-    introduction = guides.section(top / "docs/tools.md", "the-weir-command")
-    index, *conventions = introduction[: [each[0] for each in introduction].index("#")]
+    sources = Sources(*sorted(top.glob("tools/weir/**/*.[ch]")))
+    introduction = markdown.section(top / "docs/tools.md", "the-weir-command")
+    conventions = list(takewhile(lambda block: not block.startswith("#"), introduction))
+    index = next(block for block in conventions if block.startswith("| Command |"))
+    conventions.remove(index)
     common = sources.string(r'puts\((?=" +-h, --help)')
     made, listing = [], []
 
     for name, file, anchor in re.findall(r"\[`weir (\w+)`\]\((.*?)#(.*?)\)", index):
         summary = sources.member(name, "summary")
-        prose = guides.section(top / "docs" / (file or "tools.md"), anchor)
+        prose = markdown.section(top / "docs" / (file or "tools.md"), anchor)
         if prose[0].startswith(f"    weir {name}") and anchor == f"weir-{name}":
             del prose[0]  # the synopsis
         meanings = take_options(prose)
         page = roff.Page([f"weir-{name}"], 1, roff.as_summary(summary))
         page.add("synopsis", synopsis(f"weir {name}", sources.member(name, "usage")))
-        page.add("description", guides.convert(prose, 2))
+        page.add("description", markdown.to_roff(prose))
         page.add("options", options(sources.member(name, "help") + common, meanings))
         page.see_also(["weir(1)", "weir(7)"])
         made.append(page)
@@ -92,12 +95,12 @@ def weir(top: Path) -> list[roff.Page]:
 
     page = roff.Page(["weir"], 1, "inspect Vulkan devices, and run and time models on them")
     page.add("synopsis", synopsis("weir", "COMMAND [ARGUMENT]..."))
-    page.add("description", guides.convert(conventions, 2))
+    page.add("description", markdown.to_roff(conventions))
     page.add("commands", listing)
     page.add("options", options(common, {}))
-    variables = guides.section(top / "docs/contract.md", "variables")
-    page.add("environment", guides.convert(variables, 2))
-    page.see_also(["weir-daemon(1)", "weir-import(1)"] + [n for n, _ in guides.GUIDES.values()])
+    variables = markdown.section(top / "docs/contract.md", "variables")
+    page.add("environment", markdown.to_roff(variables))
+    page.see_also(["weir-daemon(1)", "weir-import(1)", *guides.REFERENCES])
     return [page, *made]
 
 
@@ -108,20 +111,20 @@ def daemon(top: Path) -> roff.Page:
     page = roff.Page(["weir-daemon"], 1, roff.as_summary(summary))
     forms = [synopsis("weir-daemon", usage.split("weir-daemon ")[1]) for usage in usages]
     page.add("synopsis", [line for form in forms for line in form])
-    prose = guides.section(top / "docs/remote.md", "running-the-daemon")
+    prose = markdown.section(top / "docs/remote.md", "running-the-daemon")
     meanings = take_options(prose)
-    page.add("description", guides.convert(prose[1:], 2))
+    page.add("description", markdown.to_roff(prose[1:]))
     page.add("options", options(rest, meanings))
     page.see_also(["weir(1)", "weir-keygen(1)", "weir-remote(7)", "weir-security(7)"])
     return page
 
 
 def importer(top: Path) -> roff.Page:
-    usage, *prose = guides.section(top / "docs/models.md", "weir-import")
+    usage, *prose = markdown.section(top / "docs/models.md", "weir-import")
     meanings = take_options(prose)
     page = roff.Page(["weir-import"], 1, "compile an ONNX model into a plan")
     page.add("synopsis", synopsis(*usage.split(maxsplit=1)))
-    page.add("description", guides.convert(prose, 2))
+    page.add("description", markdown.to_roff(prose))
     page.add("options", options("\n".join(f"  {option}" for option in meanings), meanings))
     page.see_also(["weir-run(1)", "weir-bench(1)", "weir-plan(5)"])
     return page

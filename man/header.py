@@ -12,7 +12,7 @@ from pathlib import Path
 TOKEN = re.compile(
     r"^/\*(?P<comment>(?s:.*?))\*/\n(?P<chapter>\n)?"
     r"|^(?P<type>(?P<type_name>(?:struct|enum) \w+) \{(?s:.*?)^\};)\n"
-    r"|^(?P<macro>#define (?P<macro_name>\w+) .*)\n"
+    r"|^(?P<macro>#define (?P<macro_name>\w+)[ (].*)\n"
     r"|^(?P<function>[a-z][\w *]*?\b(?P<name>weir_\w+)\([^;]*;)\n"
     r"|^.*\n",
     re.M,

@@ -6,9 +6,10 @@
 #include <check.h>
 #include <errno.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <weir.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 /* How long to wait for what must happen.  Only a failing test waits that long. */
 #define TEST_PATIENCE (60 * SEC)
@@ -19,6 +20,21 @@
 TCase *test_case(Suite *suite, const char *name, const char *tags);
 /* Runs and frees @suite, each test in a process of its own.  Returns what main() should. */
 int test_main(Suite *suite);
+
+/*
+ * Returns from a test that cannot run here, and has "make check" report it as
+ * skipped.  The rest is the reason, as for printf().  Use it before anything
+ * that would have to be released.
+ */
+#define skip_unless(condition, ...)                    \
+	do {                                           \
+		if (!(condition)) {                    \
+			test_report_skip(__VA_ARGS__); \
+			return;                        \
+		}                                      \
+	} while (0)
+
+void test_report_skip(const char *format, ...) PRINTF(1, 2);
 
 /*
  * Assertions.  Unlike Check's, they cost nothing when they hold, so they suit
@@ -87,6 +103,9 @@ const char *test_write_file(const char *name, const void *data, size_t size);
 void *test_read_file(const char *path, size_t *size);
 /* A descriptor, at position 0 and open both ways, of a nameless file with these contents. */
 int test_temp_file(const void *data, size_t size);
+/* Puts a file out of the page cache, and tells how much of one is in it. */
+void test_evict(int fd);
+size_t test_cached_bytes(int fd);
 
 /* The process */
 
@@ -94,6 +113,13 @@ size_t test_count_fds(void);
 /* Of those, the ones that lack FD_CLOEXEC. */
 size_t test_count_inheritable_fds(void);
 size_t test_count_threads(void);
+size_t test_count_weir_threads(void);
+
+#define TEST_FD_LIMIT 128
+/* Lowers RLIMIT_NOFILE to that, and returns what it was. */
+struct rlimit test_limit_fds(void);
+/* @status says that it is nearly reached, as is true, and the program still has its reserve. */
+void assert_short_of_fds(int status);
 
 /* The log */
 

@@ -22,13 +22,22 @@
 #define WEIR_WIRE_MAX_OPS (64u << 10)	/* a batch's operations */
 #define WEIR_WIRE_MAX_DATA (256u << 10) /* a batch's writes and reads together */
 #define WEIR_WIRE_MAX_GRAPH (1u << 20)
+#define WEIR_WIRE_MAX_OPEN_GRAPH (64u << 10) /* a graph with slots or open launches */
+#define WEIR_WIRE_MAX_VALUES (16u << 10)     /* and its values */
+#define WEIR_WIRE_MAX_REPLAYED (256u << 10)  /* the sum of a batch's graph_size */
 #define WEIR_WIRE_MAX_KERNEL (65u << 20)
 #define WEIR_WIRE_MAX_REPLY (64u << 10)
 #define WEIR_WIRE_MIN_WINDOW (1u << 20)
-/* A batch takes this much of the window, plus its body, plus what it reads. */
+/* A batch takes this much of the window, plus its body, its reads and its graph_sizes. */
 #define WEIR_WIRE_BATCH_OVERHEAD 2048u
 
 #define WEIR_WIRE_MAX_BINDING 4095
+#define WEIR_WIRE_MAX_STATISTICS 120
+#define WEIR_WIRE_MAX_MATRICES 64
+/* In a graph, this plus a slot's number stands in the place of a buffer's id. */
+#define WEIR_WIRE_SLOT (1u << 31)
+/* A stream keeps so many sets of values: a graph's is the one at its id modulo this. */
+#define WEIR_WIRE_VALUE_SETS 64
 /* The result of a timer whose start a reset has cancelled. */
 #define WEIR_WIRE_NO_TIME UINT64_MAX
 
@@ -61,6 +70,7 @@ enum weir_wire_type {
 	WEIR_WIRE_BATCH = 9,	/* weir_wire_batch	a uint64_t of ns for each timer stop */
 	WEIR_WIRE_DATA = 10,	/* the daemon's: what a batch read, just ahead of its reply */
 	WEIR_WIRE_GOODBYE = 11, /* the daemon's: a reply that says why the session ends */
+	WEIR_WIRE_INSPECT = 12, /* weir_wire_kernel	a weir_wire_statistic for each */
 };
 
 struct weir_wire_header {
@@ -93,8 +103,19 @@ struct weir_wire_reply {
 	uint32_t result_size; /* 0 with an error */
 };
 
+enum weir_wire_extension {
+	WEIR_WIRE_EXT_IDS = 1 << 0, /* weir_wire_ids follows weir_wire_device */
+	WEIR_WIRE_EXT_INSPECT = 1 << 1, /* WEIR_WIRE_INSPECT may be sent */
+	WEIR_WIRE_EXT_INDIRECT = 1 << 2, /* WEIR_WIRE_OP_LAUNCH_INDIRECT may be sent */
+	WEIR_WIRE_EXT_BUDGET = 1 << 3, /* weir_wire_budget follows weir_wire_memory */
+	WEIR_WIRE_EXT_KERNEL_FLAGS = 1 << 4, /* weir_wire_kernel may have flags */
+	WEIR_WIRE_EXT_MATRICES = 1 << 5, /* with IDS: each weir_wire_matrix follows those */
+	WEIR_WIRE_EXT_WEAK_BOUNDS = 1 << 7, /* the daemon agrees only if it has that fallback */
+	WEIR_WIRE_EXT_SLOTS = 1 << 8, /* graphs may have slots and open launches */
+};
+
 struct weir_wire_open {
-	uint64_t extensions; /* that the client knows; none is defined */
+	uint64_t extensions; /* that the client knows */
 	char device[256];    /* empty for the daemon's default */
 };
 
@@ -116,8 +137,25 @@ struct weir_wire_device {
 	uint32_t spirv_version;
 };
 
+struct weir_wire_ids {
+	uint32_t vendor_id, device_id, driver_id;
+	uint32_t zero;
+};
+
+/* As in struct weir_matrix_shape. */
+struct weir_wire_matrix {
+	uint32_t m, n, k;
+	uint32_t a_type, b_type, c_type, result_type;
+	uint32_t saturates;
+};
+
 struct weir_wire_memory {
 	uint64_t reserved, allocations;
+};
+
+/* As in struct weir_memory_info. */
+struct weir_wire_budget {
+	uint64_t available, flags;
 };
 
 struct weir_wire_buffer {
@@ -141,13 +179,20 @@ struct weir_wire_kernel {
 	uint32_t n_constants;
 	uint32_t entry_size; /* with its NUL */
 	uint32_t subgroup_size;
-	uint32_t zero;
+	uint32_t flags; /* enum weir_kernel_flags; zero without their extension */
 	char label[64];
 };
 
 struct weir_wire_constant {
 	uint32_t id, size;
 	uint64_t bits;
+};
+
+/* As in struct weir_statistic.  A real value is the bits of an IEEE 754 double. */
+struct weir_wire_statistic {
+	char name[256], description[256];
+	uint32_t executable, type;
+	uint64_t value;
 };
 
 struct weir_wire_stream {
@@ -184,6 +229,10 @@ enum weir_wire_op_kind {
 	WEIR_WIRE_OP_TIMER_STOP = 7,  /* weir_wire_timer */
 	WEIR_WIRE_OP_REPLAY = 8,      /* weir_wire_replay */
 	WEIR_WIRE_OP_COPY_2D = 9,     /* weir_wire_copy_2d */
+	WEIR_WIRE_OP_LAUNCH_INDIRECT = 10, /* weir_wire_launch_indirect */
+	WEIR_WIRE_OP_SLOT = 16,	       /* weir_wire_op; in graphs only */
+	WEIR_WIRE_OP_OPEN_LAUNCH = 17, /* weir_wire_op; in graphs only, just before a launch */
+	WEIR_WIRE_OP_REPLAY_WITH = 18, /* weir_wire_replay_with */
 };
 
 struct weir_wire_op {
@@ -225,6 +274,15 @@ struct weir_wire_launch {
 	uint32_t n_bindings, params_size;
 };
 
+/* Followed by the same. */
+struct weir_wire_launch_indirect {
+	struct weir_wire_op op;
+	uint32_t kernel;
+	uint32_t counts; /* the buffer that has the group counts */
+	uint64_t offset;
+	uint32_t n_bindings, params_size;
+};
+
 struct weir_wire_binding {
 	uint32_t index, buffer;
 	uint64_t offset, size;
@@ -243,6 +301,33 @@ struct weir_wire_replay {
 	uint32_t zero;
 };
 
+enum weir_wire_replay_flags {
+	WEIR_WIRE_REPLAY_FRESH = 1 << 0, /* the values start as zeros, not as the last ones */
+};
+
+/*
+ * Followed by changes to the graph's values.  Those are a weir_wire_slice for each
+ * slot, then for each open launch three group counts and its parameters, padded to 4.
+ */
+struct weir_wire_replay_with {
+	struct weir_wire_op op;
+	uint32_t graph;
+	uint32_t graph_size; /* of the body that created it; it counts against the window */
+	uint32_t flags;
+	uint32_t zero;
+};
+
+struct weir_wire_change {
+	uint32_t index; /* of a word of 32 bits among the values */
+	uint32_t word;
+};
+
+struct weir_wire_slice {
+	uint32_t buffer;
+	uint32_t zero;
+	uint64_t offset, size;
+};
+
 #ifdef static_assert /* C99 has none */
 #define WEIR_WIRE_SIZE(name, size) static_assert(sizeof(struct weir_wire_##name) == (size), #name)
 WEIR_WIRE_SIZE(greeting, 16);
@@ -251,11 +336,15 @@ WEIR_WIRE_SIZE(header, 16);
 WEIR_WIRE_SIZE(reply, 8);
 WEIR_WIRE_SIZE(open, 264);
 WEIR_WIRE_SIZE(device, 1672);
+WEIR_WIRE_SIZE(ids, 16);
+WEIR_WIRE_SIZE(matrix, 32);
 WEIR_WIRE_SIZE(memory, 16);
+WEIR_WIRE_SIZE(budget, 16);
 WEIR_WIRE_SIZE(buffer, 16);
 WEIR_WIRE_SIZE(import, 24);
 WEIR_WIRE_SIZE(kernel, 80);
 WEIR_WIRE_SIZE(constant, 16);
+WEIR_WIRE_SIZE(statistic, 528);
 WEIR_WIRE_SIZE(stream, 8);
 WEIR_WIRE_SIZE(queue, 8);
 WEIR_WIRE_SIZE(batch, 16);
@@ -264,9 +353,13 @@ WEIR_WIRE_SIZE(copy, 40);
 WEIR_WIRE_SIZE(copy_2d, 48);
 WEIR_WIRE_SIZE(fill, 32);
 WEIR_WIRE_SIZE(launch, 32);
+WEIR_WIRE_SIZE(launch_indirect, 32);
 WEIR_WIRE_SIZE(binding, 24);
 WEIR_WIRE_SIZE(timer, 24);
 WEIR_WIRE_SIZE(replay, 16);
+WEIR_WIRE_SIZE(replay_with, 24);
+WEIR_WIRE_SIZE(change, 8);
+WEIR_WIRE_SIZE(slice, 24);
 #undef WEIR_WIRE_SIZE
 #endif
 

@@ -58,9 +58,23 @@ struct weir_timer;
 #define WEIR_WHOLE UINT64_MAX  /* a slice's size: to the end of the buffer */
 #define WEIR_FOREVER INT64_MAX /* a timeout */
 #define WEIR_LABEL_MAX 63      /* bytes of a label that are kept */
+#define WEIR_NOTE_MAX 511      /* bytes of a note that are kept */
+
+/* This header's version.  Before 0.2.0 it had none of these. */
+#define WEIR_VERSION_MAJOR 0
+#define WEIR_VERSION_MINOR 2
+#define WEIR_VERSION_PATCH 0
+#define WEIR_MAKE_VERSION(major, minor, patch) ((major) * 1000000U + (minor) * 1000U + (patch))
+#define WEIR_VERSION WEIR_MAKE_VERSION(WEIR_VERSION_MAJOR, WEIR_VERSION_MINOR, WEIR_VERSION_PATCH)
 
 /* The version of the library in use, as "MAJOR.MINOR.PATCH". */
 const char *weir_version(void);
+/*
+ * The version of the library in use, as a number.  Compare it with
+ * WEIR_MAKE_VERSION(), or with WEIR_VERSION, which is the header's and also
+ * works in #if.
+ */
+uint32_t weir_version_number(void);
 
 /* The calling thread's last failure, in words.  Never NULL; success leaves it alone. */
 const char *weir_last_error(void);
@@ -82,6 +96,8 @@ enum weir_log_level {
  */
 void weir_log_set_handler(void (*fn)(void *user, enum weir_log_level level, const char *message),
 			  void *user);
+/* Logs @message as weir does its own.  For libraries that are built on weir. */
+void weir_log_write(enum weir_log_level level, const char *message);
 
 /* Devices */
 
@@ -95,7 +111,7 @@ void weir_log_set_handler(void (*fn)(void *user, enum weir_log_level level, cons
 int weir_device_open(const char *name, struct weir_device **out);
 
 enum weir_device_flags {
-	WEIR_DEVICE_ROBUST = 1 << 0, /* a kernel cannot reach outside its slices */
+	WEIR_DEVICE_ROBUST = 1 << 0, /* kernels keep to their slices; see the fallbacks */
 };
 
 struct weir_device_opts {
@@ -159,6 +175,10 @@ enum weir_feature {
 	WEIR_FEATURE_DMA_BUF_IMPORT = 1 << 14,
 	WEIR_FEATURE_DMA_BUF_EXPORT = 1 << 15,
 	WEIR_FEATURE_SYNC_FILE_EXPORT = 1 << 16, /* of its streams' fences */
+	WEIR_FEATURE_INDIRECT_LAUNCH = 1 << 17,
+	WEIR_FEATURE_WRAP = 1 << 18, /* the caller's memory can be a buffer */
+	WEIR_FEATURE_FULL_SUBGROUPS = 1 << 19, /* a kernel may require them */
+	WEIR_FEATURE_COOPERATIVE_MATRIX = 1 << 20,
 };
 
 struct weir_device_info {
@@ -188,6 +208,13 @@ struct weir_device_info {
 	uint32_t max_subgroup_size;
 	uint32_t subgroup_operations; /* VkSubgroupFeatureFlags */
 	uint32_t spirv_version;       /* the newest, as in a module's header */
+
+	/* As Vulkan has them; 0 where they are unknown. */
+	uint32_t vendor_id;
+	uint32_t device_id;
+	uint32_t driver_id; /* VkDriverId */
+
+	uint32_t n_matrix_shapes; /* for weir_device_query_matrix() */
 };
 
 /*
@@ -201,6 +228,37 @@ int weir_device_list(int (*fn)(void *user, const struct weir_device_info *info,
 		     void *user);
 /* Describes @device, its features and its limits in the sized struct @info.  Never waits. */
 int weir_device_query(struct weir_device *device, struct weir_device_info *info);
+
+/* Numbered as VkComponentTypeKHR. */
+enum weir_component_type {
+	WEIR_COMPONENT_FLOAT16,
+	WEIR_COMPONENT_FLOAT32,
+	WEIR_COMPONENT_FLOAT64,
+	WEIR_COMPONENT_INT8,
+	WEIR_COMPONENT_INT16,
+	WEIR_COMPONENT_INT32,
+	WEIR_COMPONENT_INT64,
+	WEIR_COMPONENT_UINT8,
+	WEIR_COMPONENT_UINT16,
+	WEIR_COMPONENT_UINT32,
+	WEIR_COMPONENT_UINT64,
+};
+
+/* One subgroup computes result = A * B + C. */
+struct weir_matrix_shape {
+	size_t size;      /* sizeof(struct weir_matrix_shape) */
+	uint32_t m, n, k; /* A is m by k, B is k by n, and the others are m by n */
+	uint32_t a_type, b_type, c_type, result_type; /* enum weir_component_type */
+	uint32_t saturates; /* 1 if the sum does, else 0 */
+};
+
+/*
+ * Describes a shape of cooperative matrices that @device multiplies, in the
+ * sized struct @shape.  From n_matrix_shapes on, @index is -ERANGE.  A kernel
+ * with a matrix that fits none of them is refused.  Never waits.
+ */
+int weir_device_query_matrix(struct weir_device *device, uint32_t index,
+			     struct weir_matrix_shape *shape);
 
 struct weir_node_info {
 	size_t size;            /* sizeof(struct weir_node_info) */
@@ -221,15 +279,27 @@ struct weir_node_info {
 int weir_node_list(int (*fn)(void *user, const struct weir_node_info *info, const char *problem),
 		   void *user);
 
+enum weir_memory_flags {
+	WEIR_MEMORY_ESTIMATED = 1 << 0, /* available is weir's estimate: the driver has no budget */
+};
+
 struct weir_memory_info {
 	size_t size;          /* sizeof(struct weir_memory_info) */
 	uint64_t buffers;     /* how many exist, those that only queued work holds included */
 	uint64_t used;        /* the sum of their sizes */
 	uint64_t reserved;    /* bytes taken from the driver, staging included */
 	uint64_t allocations; /* how often memory has been taken from the driver */
+	uint64_t available;   /* bytes of memory_size that can still be taken */
+	uint64_t flags;       /* enum weir_memory_flags */
 };
 
-/* Reports this open device's use of memory in the sized struct @info.  A remote one is asked. */
+/*
+ * Reports this open device's use of memory, and how much is free, in the sized
+ * struct @info.  What is available comes from the driver's budget, which counts
+ * other programs too and may change at any time.  Without a budget it is an
+ * estimate, and has WEIR_MEMORY_ESTIMATED.  A remote device is asked, and
+ * reports no more than the daemon allows this client.
+ */
 int weir_device_memory(struct weir_device *device, struct weir_memory_info *info);
 
 enum weir_fallback {
@@ -238,6 +308,7 @@ enum weir_fallback {
 	WEIR_FALLBACK_NO_URING,   /* files move through threads, not io_uring */
 	WEIR_FALLBACK_STAGED,     /* host copies are staged although memory is unified */
 	WEIR_FALLBACK_BUFFERED,   /* a direct file read was refused and went through the cache */
+	WEIR_FALLBACK_WEAK_BOUNDS, /* robust, but a kernel may still reach other buffers */
 };
 
 /* Why @fallback is in effect, or NULL if it is not.  Valid for the device's life. */
@@ -256,14 +327,35 @@ enum weir_buffer_flags {
  */
 int weir_buffer_create(struct weir_device *device, uint64_t size, uint32_t flags,
 		       struct weir_buffer **out);
+
+enum weir_wrap_flags {
+	WEIR_WRAP_READ_ONLY = 1 << 0, /* work that could write to it is -EINVAL */
+};
+
+/*
+ * Makes a buffer of the caller's own memory.  Nothing is copied: the device
+ * uses the @size bytes at @memory, so order your own access with fences.  Any
+ * address will do, but a slice's alignment counts from address 0.  @flags: enum
+ * weir_wrap_flags.  -EOPNOTSUPP without WEIR_FEATURE_WRAP, or if the driver
+ * will not take this kind of memory.  As for memcpy(), its pages must allow
+ * reading, and writing too without WEIR_WRAP_READ_ONLY.
+ *
+ * The memory must stay mapped until the fence that is given in @released
+ * signals, which is once the buffer is released and no work or graph holds it.
+ * A kernel may run on after a device is lost or aborted, so the fence then also
+ * waits for that device to be released, and to stop.  @released may be NULL.
+ */
+int weir_buffer_wrap(struct weir_device *device, void *memory, size_t size, uint32_t flags,
+		     struct weir_fence **released, struct weir_buffer **out);
 /* Takes a reference to @buffer and returns it, or releases one. */
 struct weir_buffer *weir_buffer_ref(struct weir_buffer *buffer);
 void weir_buffer_unref(struct weir_buffer *buffer);
 /* The size of @buffer, in bytes. */
 uint64_t weir_buffer_size(const struct weir_buffer *buffer);
 /*
- * Gives the address of a buffer that was created with WEIR_BUFFER_MAPPABLE.
- * Valid for the buffer's life.  Order access with fences; no flush is needed.
+ * Gives the address of a buffer that was created with WEIR_BUFFER_MAPPABLE, or
+ * that wraps memory.  Valid for the buffer's life.  Order access with fences;
+ * no flush is needed.
  */
 int weir_buffer_map(struct weir_buffer *buffer, void **out);
 
@@ -285,6 +377,11 @@ struct weir_constant {
 	uint64_t bits;
 };
 
+enum weir_kernel_flags {
+	/* No subgroup has idle invocations.  The workgroup's width must be a multiple of its size. */
+	WEIR_KERNEL_FULL_SUBGROUPS = 1 << 0,
+};
+
 /* Zero means default.  New members go at the end. */
 struct weir_kernel_opts {
 	size_t size;       /* sizeof(struct weir_kernel_opts) */
@@ -293,6 +390,7 @@ struct weir_kernel_opts {
 	const struct weir_constant *constants;
 	size_t n_constants;
 	size_t subgroup_size; /* the size that the kernel needs; default: the driver's choice */
+	uint64_t flags;       /* enum weir_kernel_flags */
 };
 
 /*
@@ -307,11 +405,74 @@ int weir_kernel_create(struct weir_device *device, const void *spirv, size_t siz
 struct weir_kernel *weir_kernel_ref(struct weir_kernel *kernel);
 void weir_kernel_unref(struct weir_kernel *kernel);
 
+struct weir_kernel_info {
+	size_t size;            /* sizeof(struct weir_kernel_info) */
+	uint32_t group_size[3]; /* with the specialization constants applied */
+	uint32_t n_bindings;    /* that the kernel uses */
+	uint32_t n_slices;      /* that a launch needs: one more than the highest binding */
+	uint32_t params_size;   /* that a launch needs, in bytes */
+	uint64_t shared_size;   /* workgroup memory, in bytes */
+};
+
+/* Describes what @kernel asks of a launch, in the sized struct @info.  Never waits. */
+int weir_kernel_query(struct weir_kernel *kernel, struct weir_kernel_info *info);
+
+enum weir_binding_flags {
+	WEIR_BINDING_UNIFORM = 1 << 0,  /* a uniform buffer, not a storage buffer */
+	WEIR_BINDING_WRITABLE = 1 << 1, /* the module does not declare it read-only */
+};
+
+struct weir_binding_info {
+	size_t size;      /* sizeof(struct weir_binding_info) */
+	uint32_t binding; /* its number in the module, and its place among a launch's slices */
+	uint32_t flags;   /* enum weir_binding_flags */
+};
+
+/*
+ * Describes a binding that @kernel uses, in the sized struct @info.  @index
+ * counts them from the lowest; from n_bindings on it is -ERANGE.
+ */
+int weir_kernel_query_binding(struct weir_kernel *kernel, uint32_t index,
+			      struct weir_binding_info *info);
+
+enum weir_statistic_type {
+	WEIR_STATISTIC_UNSIGNED, /* value.u64 */
+	WEIR_STATISTIC_SIGNED,   /* value.i64 */
+	WEIR_STATISTIC_REAL,     /* value.f64 */
+	WEIR_STATISTIC_BOOL,     /* value.u64, 0 or 1 */
+};
+
+/* The driver chooses the names, and may change them between its versions. */
+struct weir_statistic {
+	size_t size;           /* sizeof(struct weir_statistic) */
+	char name[256];        /* "Instruction Count" */
+	char description[256];
+	uint32_t executable;   /* from 0: a driver may compile a kernel to several */
+	uint32_t type;         /* enum weir_statistic_type */
+	union {
+		uint64_t u64;
+		int64_t i64;
+		double f64;
+	} value;
+};
+
+/*
+ * Calls @fn for each statistic that the driver's compiler gives of a kernel.
+ * The kernel is compiled as by weir_kernel_create(), but without the pipeline
+ * cache, and is then dropped; nothing is submitted to the device.  -EOPNOTSUPP
+ * if the driver, or the daemon, gives no statistics.  A nonzero return from @fn
+ * ends the listing and is returned.
+ */
+int weir_kernel_inspect(struct weir_device *device, const void *spirv, size_t size,
+			const struct weir_kernel_opts *opts,
+			int (*fn)(void *user, const struct weir_statistic *statistic), void *user);
+
 /*
  * Streams
  *
  * Queueing never waits.  A stream holds at least 200,000 operations; past its
  * limit a call is -EAGAIN, except record, flush, sync and the blocking copies.
+ * So is any call that would hold one of the last descriptors of RLIMIT_NOFILE.
  *
  * Work that fails takes with it the stream's later work and fences, and the
  * streams that wait on those.  A failed stream still accepts work, skips it,
@@ -392,6 +553,20 @@ struct weir_slice {
 int weir_stream_launch(struct weir_stream *stream, struct weir_kernel *kernel,
 		       const uint32_t groups[3], const struct weir_slice *slices, size_t n_slices,
 		       const void *params, size_t params_size);
+/*
+ * Queues a launch whose group counts are in a buffer.  They are the three
+ * uint32_t at @offset of @counts, a multiple of 4, as earlier work leaves them.
+ * The device reads them, so the caller waits for nothing.  The rest is as for
+ * weir_stream_launch().  A count of 0 does nothing.  If one is over max_groups,
+ * no group runs and the stream fails with -E2BIG; kernels and copies that the
+ * device had already been given still run.  -EOPNOTSUPP without
+ * WEIR_FEATURE_INDIRECT_LAUNCH.  A device's first such call compiles a small
+ * kernel.
+ */
+int weir_stream_launch_indirect(struct weir_stream *stream, struct weir_kernel *kernel,
+				struct weir_buffer *counts, uint64_t offset,
+				const struct weir_slice *slices, size_t n_slices,
+				const void *params, size_t params_size);
 
 /*
  * Queues a callback.  @fn is called exactly once, on a library thread, holding
@@ -496,7 +671,8 @@ int weir_buffer_attach_fence(struct weir_buffer *buffer, enum weir_access access
 /*
  * Makes a fence of a point on a DRM syncobj.  @handle: a syncobj of the DRM
  * device @drm_fd; for a binary one @point is 0.  The point need not have been
- * submitted yet.  -EOPNOTSUPP without libdrm.
+ * submitted yet.  -EOPNOTSUPP without libdrm, and for any other point if the
+ * device has no timelines.
  */
 int weir_fence_import_syncobj(int drm_fd, uint32_t handle, uint64_t point,
 			      struct weir_fence **out);
@@ -525,6 +701,49 @@ int weir_stream_capture_end(struct weir_stream *stream, struct weir_graph **out)
  * host memory anew.
  */
 int weir_stream_replay(struct weir_stream *stream, struct weir_graph *graph);
+
+/*
+ * Adds a slot to a capture: a stand-in for a slice that each replay supplies.
+ * Slots are numbered from 0 as they are added.  *@out is used like a buffer,
+ * in any call of this capture and nowhere else, and is released with
+ * weir_buffer_unref().  Offsets count from the supplied slice's start, and a
+ * size of WEIR_WHOLE reaches its end: in a launch, in a fill, and in a copy,
+ * which goes by its source if that is a slot, and else by its destination.
+ */
+int weir_stream_capture_slot(struct weir_stream *stream, struct weir_buffer **out);
+/*
+ * Makes the capture's next launch an open one, whose group counts and
+ * parameters each replay may replace.  Open launches are numbered from 0.
+ */
+int weir_stream_capture_open_launch(struct weir_stream *stream);
+
+/* For one open launch.  NULL keeps what was captured. */
+struct weir_launch_args {
+	const uint32_t *groups; /* three counts; NULL for an indirect launch */
+	const void *params;
+	size_t params_size;
+};
+
+/* Zero means default.  New members go at the end. */
+struct weir_replay_opts {
+	size_t size;                     /* sizeof(struct weir_replay_opts) */
+	const struct weir_slice *slices; /* by the number of their slot */
+	size_t n_slices;
+	const struct weir_launch_args *launches; /* by the number of their open launch */
+	size_t n_launches;
+};
+
+/*
+ * Replays a graph with slices for its slots and arguments for its open launches.
+ * Too few of either is -EINVAL; spare ones are ignored, and so is the slice of a
+ * slot that nothing uses.  Slices may overlap each other and the graph's own
+ * buffers.  Each operation is checked as its own call would be, and must stay
+ * within the supplied slices; one with no groups or no bytes is left out.
+ * During a capture this adds the operations with these values fixed, and a slice
+ * may then be of one of that capture's slots.  @opts may be NULL.
+ */
+int weir_stream_replay_with(struct weir_stream *stream, struct weir_graph *graph,
+			    const struct weir_replay_opts *opts);
 /* Takes a reference to @graph and returns it, or releases one. */
 struct weir_graph *weir_graph_ref(struct weir_graph *graph);
 void weir_graph_unref(struct weir_graph *graph);
@@ -551,7 +770,8 @@ int weir_stream_timer_start(struct weir_stream *stream, struct weir_timer *timer
 int weir_stream_timer_stop(struct weir_stream *stream, struct weir_timer *timer);
 /*
  * Gives the nanoseconds from start to stop.  Waits for the latest stop; -EINVAL
- * if none was queued.
+ * if none was queued, and -ECANCELED if a reset since the start cleared a failure
+ * or cancelled work.  Across any other reset the time is by the host's clock.
  */
 int weir_timer_elapsed(struct weir_timer *timer, uint64_t *ns);
 
@@ -567,6 +787,20 @@ int weir_stream_set_label(struct weir_stream *stream, const char *label);
 int weir_fence_set_label(struct weir_fence *fence, const char *label);
 int weir_graph_set_label(struct weir_graph *graph, const char *label);
 int weir_timer_set_label(struct weir_timer *timer, const char *label);
+/*
+ * Sets a note that traces show with the work that this thread queues from now
+ * on.  Captured work keeps its note in every replay.  @note is copied; one of
+ * more than WEIR_NOTE_MAX bytes is cut at a character and ends in "...".  NULL
+ * removes it.
+ */
+void weir_trace_note(const char *note);
+/*
+ * Bracket something that this thread does, which traces then show as a span.
+ * @name is copied, and cut as a label is.  Spans nest; those more than 8 deep
+ * are left out.  An end without a beginning does nothing.
+ */
+void weir_trace_begin(const char *name);
+void weir_trace_end(void);
 
 #ifdef __cplusplus
 }

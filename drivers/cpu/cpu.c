@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "drivers/cpu/share.h"
-#include "lib/buffer.h"
-#include "lib/device.h"
-#include "lib/pages.h"
+#include "lib/base/pages.h"
+#include "lib/io/file.h"
+#include "lib/op/dma-buf.h"
+#include "lib/op/driver.h"
 
-#define OWN_PAGES_FROM MiB
+/* A file may be read directly into a buffer of this size, which the heap is not safe for. */
+#define OWN_PAGES_FROM IO_DIRECT_MIN
 #define ALIGNMENT 64
 
 struct cpu_device {
@@ -30,7 +32,7 @@ static void describe(struct weir_device_info *info)
 		.driver = "weir " PACKAGE_VERSION,
 		.type = WEIR_DEVICE_TYPE_HOST,
 		.n_queues = 1,
-		.features = WEIR_FEATURE_UNIFIED_MEMORY | cpu_share_features(),
+		.features = WEIR_FEATURE_UNIFIED_MEMORY | WEIR_FEATURE_WRAP | cpu_share_features(),
 		.memory_size = memory,
 		.max_buffer_size = min_u64(memory, SIZE_MAX / 2),
 		.storage_alignment = 1,
@@ -75,12 +77,15 @@ static int cpu_memory(struct weir_device *device, struct weir_memory_info *info)
 
 	info->reserved = device->buffer_bytes;
 	info->allocations = cpu->allocations;
+	/* Linux does not count a buffer's pages until they are touched. */
+	info->available = min_u64(pages_available(),
+				  remainder_of(device->info.memory_size, info->reserved));
+	info->flags = WEIR_MEMORY_ESTIMATED;
 	return 0;
 }
 
 static int allocate(struct weir_buffer *buffer)
 {
-
 	if (buffer->size >= OWN_PAGES_FROM)
 		buffer->host = pages_alloc(buffer->size);
 	else
@@ -95,17 +100,22 @@ static int allocate(struct weir_buffer *buffer)
 static int cpu_buffer_create(struct weir_buffer *buffer)
 {
 	struct cpu_device *cpu = buffer->object.device->priv;
-	int r = buffer_is_shared(buffer) ? cpu_share_map(buffer) : allocate(buffer);
+	int r;
 
+	buffer->host_reads = buffer->host_writes = true;
+	if (buffer->flags & BUFFER_WRAPPED)
+		return 0;
+	r = buffer_is_shared(buffer) ? cpu_share_map(buffer) : allocate(buffer);
 	if (r < 0)
 		return r;
-	buffer->host_reads = buffer->host_writes = true;
 	cpu->allocations++;
 	return 0;
 }
 
 static void cpu_buffer_destroy(struct weir_buffer *buffer)
 {
+	if (buffer->flags & BUFFER_WRAPPED)
+		return;
 	if (buffer_is_shared(buffer))
 		cpu_share_unmap(buffer);
 	else if (buffer->size >= OWN_PAGES_FROM)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Allocates dma-bufs from the system heap, and maps those and imported ones. */
 #include <fcntl.h>
 #include <linux/dma-heap.h>
 #include <sys/ioctl.h>
@@ -6,7 +7,7 @@
 #include <unistd.h>
 
 #include "drivers/cpu/share.h"
-#include "lib/error.h"
+#include "lib/base/error.h"
 
 #define HEAP "/dev/dma_heap/system"
 

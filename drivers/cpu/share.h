@@ -3,7 +3,7 @@
 #ifndef WEIR_CPU_SHARE_H
 #define WEIR_CPU_SHARE_H
 
-#include "lib/buffer.h"
+#include "lib/op/buffer.h"
 
 /* Of enum weir_feature. */
 uint64_t cpu_share_features(void);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Gathers a stream's operations into frames, cutting long writes and reads into parts. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +7,8 @@
 #include "drivers/remote/connection.h"
 #include "drivers/remote/encode.h"
 #include "drivers/remote/graph.h"
-#include "lib/stream.h"
+#include "drivers/remote/timers.h"
+#include "lib/op/driver.h"
 
 struct frame_start {
 	struct weir_wire_header header;
@@ -21,14 +23,15 @@ static struct remote_batch *batch_of(struct batch *base)
 }
 
 /* A failure may have cut an operation short, and the daemon's stream may have failed too. */
-static struct remote_stream *follow_resets(struct weir_stream *base)
+static struct remote_stream *follow_resets(struct driver_stream *base)
 {
 	struct remote_stream *stream = base->priv;
 
 	if (stream->resets != base->resets) {
 		stream->resets = base->resets;
 		stream->reset_due = true;
-		stream->step = 0;
+		values_clear(&stream->values);
+		timers_forget(base->device->priv, stream);
 		stream->progress = 0;
 	}
 	return stream;
@@ -46,49 +49,53 @@ static bool reads_into(const struct remote_batch *batch, uintptr_t start, uint64
 	return false;
 }
 
-/* Whether @op, which may be NULL, is a write of bytes that an earlier read has yet to bring. */
+/* Whether @op is a write of bytes that an earlier read has yet to bring. */
 static bool awaits_read(const struct remote_stream *stream, const struct weir_op *op)
 {
 	const struct remote_batch *batch;
 
-	if (!op || op->kind != WEIR_OP_WRITE)
+	if (op->kind != WEIR_OP_WRITE)
 		return false;
 	list_for_each(batch, &stream->reading, reading_link) {
-		if (reads_into(batch, (uintptr_t)op->write.src, op->write.dst.size))
+		if (reads_into(batch, (uintptr_t)op->memory, op->dst.size))
 			return true;
 	}
 	return false;
 }
 
 /* The caller may have mapped a dma-buf, and a write or a read may borrow that very memory. */
-static bool must_drain(const struct remote_stream *stream, const struct step *step)
+static bool must_drain(const struct remote_stream *stream, const struct weir_op *op, bool shares)
 {
-	const bool writes = step->op && step->op->kind == WEIR_OP_WRITE;
-
-	if (!stream->progress &&
-	    ((writes && stream->n_sharing) || (step->shares && !list_empty(&stream->reading))))
+	if (!stream->progress && ((op->kind == WEIR_OP_WRITE && stream->n_sharing) ||
+				  (shares && !list_empty(&stream->reading))))
 		return true;
-	return awaits_read(stream, step->op);
+	return awaits_read(stream, op);
 }
 
-enum route remote_route(struct weir_stream *base, const struct weir_op *op)
+static bool run_shares(const struct run *run, const struct weir_op *replay)
+{
+	return run->shares || (run->slots.size && replay_buffer_flags(replay) & BUFFER_SHARED);
+}
+
+enum route remote_route(struct driver_stream *base, const struct weir_op *op)
 {
 	const struct remote_stream *stream = follow_resets(base);
-	struct step step = { .op = op, .shares = op_shares(op) };
-	size_t count;
+	bool shares = op_shares(op);
 
 	if (op->kind == WEIR_OP_WAIT)
 		return ROUTE_HOST;
 	if (op->kind == WEIR_OP_REPLAY) {
-		const struct step *steps = graph_steps(op->graph, &count);
+		const struct run *run = graph_run_at(op->graph, base->replayed);
 
-		if (count)
-			step = steps[stream->step];
+		if (!run)
+			return ROUTE_HOST;
+		shares = run_shares(run, op);
 	}
-	return must_drain(stream, &step) ? ROUTE_DRAIN : ROUTE_DEVICE;
+	return must_drain(stream, op, shares) ? ROUTE_DRAIN : ROUTE_DEVICE;
 }
 
-int remote_batch_open(struct weir_stream *base, struct batch **out)
+int remote_batch_open(struct driver_stream *base, const struct weir_op *op UNUSED,
+		      struct batch **out)
 {
 	struct remote_batch *batch = malloc(sizeof(*batch));
 
@@ -147,39 +154,68 @@ static int add_transfer(struct remote_batch *batch, uint32_t kind, const struct 
 	return 0;
 }
 
-static int add_timer(struct remote_batch *batch, struct weir_timer *timer, bool stops)
+static int add_timer_start(struct remote_batch *batch, struct driver_timer *timer)
 {
-	const int r = batch->n_stops == BATCH_MAX_PARTS ?
-			      BATCH_FULL :
-			      encode_timer(&batch->frame, FRAME_LIMIT, timer, stops);
+	int r;
+
+	/* So that the stops of released timers, which come later, can keep up. */
+	if (batch->n_starts == BATCH_MAX_PARTS / 2)
+		return BATCH_FULL;
+	r = encode_timer(&batch->frame, FRAME_LIMIT, timer->object.label.id, timer->clock, false);
+	if (r != 0)
+		return r;
+	batch->n_starts++;
+	return timers_note_start(batch, timer);
+}
+
+static int add_timer_stop(struct remote_batch *batch, struct driver_timer *timer)
+{
+	int r;
+
+	if (batch->n_stops == BATCH_MAX_PARTS)
+		return BATCH_FULL;
+	r = encode_timer(&batch->frame, FRAME_LIMIT, timer->object.label.id, timer->clock, true);
+	if (r != 0)
+		return r;
+	batch->stops[batch->n_stops++] = timer;
+	timers_note_stop(batch, timer);
+	return 0;
+}
+
+/* The trace's own timer has the name 0, which no object has. */
+static int add_trace_timer(struct remote_batch *batch, bool stops)
+{
+	const int r = encode_timer(&batch->frame, FRAME_LIMIT, 0, WEIR_CLOCK_DEVICE, stops);
 
 	if (r == 0 && stops)
-		batch->stops[batch->n_stops++] = timer;
+		batch->stops[batch->n_stops++] = NULL;
 	return r;
+}
+
+/* As many as there is room for.  Without memory for one, the daemon keeps that timer. */
+static void stop_released_timers(struct remote_batch *batch)
+{
+	while (batch->n_stops + batch->n_discarded < BATCH_MAX_PARTS &&
+	       batch->frame.size + sizeof(struct weir_wire_timer) <= FRAME_LIMIT) {
+		const uint64_t name = timers_take_released(batch);
+
+		if (!name || encode_timer(&batch->frame, FRAME_LIMIT, name, WEIR_CLOCK_HOST, true))
+			break;
+		batch->n_discarded++;
+	}
 }
 
 /* While tracing it is alone in its batch, and the daemon times it. */
 static int add_self_contained(struct remote_batch *batch, const struct weir_op *op)
 {
-	const struct weir_device *device = batch->batch.stream->object.device;
+	const struct weir_device *device = batch->batch.stream->device;
 	const bool timed = device->debug & DEBUG_TRACE &&
 			   device->info.features & WEIR_FEATURE_DEVICE_CLOCK;
-	int r = timed ? add_timer(batch, NULL, false) : 0;
+	int r = timed ? add_trace_timer(batch, false) : 0;
 
 	if (r == 0)
 		r = encode_self_contained(&batch->frame, FRAME_LIMIT, op);
-	return r == 0 && timed ? add_timer(batch, NULL, true) : r;
-}
-
-static int add_op(struct remote_batch *batch, const struct weir_op *op)
-{
-	if (op_is_self_contained(op))
-		return add_self_contained(batch, op);
-	if (op->kind == WEIR_OP_WRITE)
-		return add_transfer(batch, WEIR_WIRE_OP_WRITE, &op->write.dst, op->write.src);
-	if (op->kind == WEIR_OP_READ)
-		return add_transfer(batch, WEIR_WIRE_OP_READ, &op->read.src, op->read.dst);
-	return add_timer(batch, op->timer, op->kind == WEIR_OP_TIMER_STOP);
+	return r == 0 && timed ? add_trace_timer(batch, true) : r;
 }
 
 static void note_sharing(struct remote_batch *batch, bool shares)
@@ -188,39 +224,66 @@ static void note_sharing(struct remote_batch *batch, bool shares)
 	batch->shares |= shares;
 }
 
-static int add_replay(struct remote_batch *batch, const struct weir_graph *graph)
+static int add_open_run(struct remote_batch *batch, const struct weir_op *op, const struct run *run)
 {
-	struct remote_stream *stream = batch->stream;
-	size_t count;
-	const struct step *steps = graph_steps(graph, &count);
+	int r;
 
-	for (; stream->step < count; stream->step++) {
-		const struct step *step = &steps[stream->step];
-		int r;
+	if (batch->replayed + run->size > WEIR_WIRE_MAX_REPLAYED)
+		return BATCH_FULL;
+	r = values_encode_replay(&batch->stream->values, &batch->frame, FRAME_LIMIT, op, run);
+	if (r == 0)
+		batch->replayed += run->size;
+	return r;
+}
 
-		/* The replay is then routed again, by this step. */
-		if (must_drain(stream, step))
-			return BATCH_FULL;
-		note_sharing(batch, step->shares);
-		r = step->op ? add_op(batch, step->op) :
-			       encode_replay(&batch->frame, FRAME_LIMIT, step->id);
-		if (r != 0)
-			return r;
-	}
-	stream->step = 0;
-	return 0;
+/* Takes one run of it. */
+static int add_replay(struct remote_batch *batch, const struct weir_op *op)
+{
+	struct driver_stream *base = batch->batch.stream;
+	const struct run *run = graph_run_at(op->graph, base->replayed);
+	const int r = run->values_size ? add_open_run(batch, op, run) :
+					 encode_replay(&batch->frame, FRAME_LIMIT, run->id);
+
+	note_sharing(batch, run_shares(run, op));
+	if (r == 0)
+		base->replayed = run->end;
+	return r;
 }
 
 int remote_batch_add(struct batch *base, const struct weir_op *op)
 {
-	note_sharing(batch_of(base), op_shares(op));
-	return op->kind == WEIR_OP_REPLAY ? add_replay(batch_of(base), op->graph) :
-					    add_op(batch_of(base), op);
+	struct remote_batch *batch = batch_of(base);
+
+	note_sharing(batch, op_shares(op));
+	switch (op->kind) {
+	case WEIR_OP_LAUNCH:
+	case WEIR_OP_LAUNCH_INDIRECT:
+	case WEIR_OP_COPY:
+	case WEIR_OP_COPY_2D:
+	case WEIR_OP_FILL:
+		return add_self_contained(batch, op);
+	case WEIR_OP_WRITE:
+		return add_transfer(batch, WEIR_WIRE_OP_WRITE, &op->dst, op->memory);
+	case WEIR_OP_READ:
+		return add_transfer(batch, WEIR_WIRE_OP_READ, &op->src, op->memory);
+	case WEIR_OP_TIMER_START:
+		return add_timer_start(batch, op->timer);
+	case WEIR_OP_TIMER_STOP:
+		return add_timer_stop(batch, op->timer);
+	case WEIR_OP_REPLAY:
+		return add_replay(batch, op);
+	case WEIR_OP_WAIT:
+	case WEIR_OP_PEER_COPY:
+	case WEIR_OP_LOAD:
+	case WEIR_OP_STORE:
+	case WEIR_OP_CALL:
+		break;
+	}
+	return op_refuse(op);
 }
 
-int remote_batch_submit(struct batch *base)
+static void finish_frame(struct remote_batch *batch)
 {
-	struct remote_batch *batch = batch_of(base);
 	struct remote_stream *stream = batch->stream;
 	struct frame_start *start = (struct frame_start *)batch->frame.data;
 	const uint32_t ops_size = (uint32_t)(batch->frame.size - sizeof(*start));
@@ -237,8 +300,16 @@ int remote_batch_submit(struct batch *base)
 	};
 	stream->reset_due = false;
 	batch->pieces[0] = (struct iovec){ batch->frame.data, batch->frame.size };
-	batch->cost = wire_batch_cost(start->header.size, batch->read_size);
-	return connection_submit(base->stream->object.device->priv, batch);
+	batch->cost = wire_batch_cost(start->header.size, batch->read_size, batch->replayed);
+}
+
+int remote_batch_submit(struct batch *base)
+{
+	struct remote_batch *batch = batch_of(base);
+
+	stop_released_timers(batch);
+	finish_frame(batch);
+	return connection_submit(base->stream->device->priv, batch);
 }
 
 int remote_batch_retire(struct batch *base, bool ran)
@@ -246,9 +317,9 @@ int remote_batch_retire(struct batch *base, bool ran)
 	struct remote_batch *batch = batch_of(base);
 
 	if (!batch->answered)
-		connection_forget(base->stream->object.device->priv, batch);
+		connection_forget(base->stream->device->priv, batch);
 	if (batch->traced_ns && ran)
-		batch_timed(base, (int64_t)batch->traced_ns, 0);
+		base->stream->device->events->batch_timed(base, (int64_t)batch->traced_ns, 0);
 	list_remove(&batch->reading_link);
 	batch->stream->n_sharing -= batch->shares;
 	wire_bytes_free(&batch->frame);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opens and closes the link, gives objects their ids, and waits for replies. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -6,8 +7,8 @@
 #include <unistd.h>
 
 #include "drivers/remote/connection.h"
-#include "lib/device.h"
-#include "lib/thread.h"
+#include "lib/base/thread.h"
+#include "lib/op/driver.h"
 
 #define DEFAULT_SILENCE (10 * SEC)
 
@@ -25,8 +26,8 @@ static void connection_free(struct connection *connection)
 	close_fd(connection->link.in);
 	close_fd(connection->sleeper_fd);
 	close_fd(connection->watcher_fd);
-	ssh_end(&connection->ssh);
-	io_link_release(&connection->link);
+	ssh_stop(&connection->ssh);
+	io_link_fini(&connection->link);
 	wire_bytes_free(&connection->ids);
 	wire_bytes_free(&connection->control);
 	wire_bytes_free(&connection->body);
@@ -103,8 +104,9 @@ void connection_unlock(struct connection *connection)
 
 	pthread_mutex_unlock(&connection->mutex);
 	if (unlikely(failure.status) && failure.status != -ECANCELED)
-		device_fail(connection->device, failure.status,
-			    failure.message ?: "the link to the daemon was lost");
+		connection->device->events->device_lost(connection->device, failure.status,
+							failure.message ?:
+								"the link to the daemon was lost");
 }
 
 void connection_halt(struct weir_device *device)
@@ -116,7 +118,7 @@ void connection_halt(struct weir_device *device)
 	pthread_mutex_unlock(&connection->mutex);
 }
 
-/* The daemon ends the work.  All that runs here is the watcher, which a halt sends home. */
+/* The daemon ends the work.  All that runs here is the watcher, which a halt ends. */
 bool connection_quiesce(struct weir_device *device, int64_t deadline UNUSED)
 {
 	struct connection *connection = device->priv;
@@ -179,12 +181,12 @@ void connection_poll(struct weir_device *device, uint32_t queue UNUSED, int64_t 
 	const int64_t deadline = deadline_after(timeout_ns);
 
 	pthread_mutex_lock(&connection->mutex);
-	while (!connection->news && !connection->failure.status) {
+	while (!connection->batch_ended && !connection->failure.status) {
 		await_change(connection, deadline);
-		if (connection->news || now_ns() >= deadline)
+		if (connection->batch_ended || now_ns() >= deadline)
 			break;
 	}
-	connection->news = false;
+	connection->batch_ended = false;
 	connection_unlock(connection);
 }
 
@@ -218,7 +220,7 @@ static int ask(struct connection *connection, struct request *request)
 
 	*slot = request;
 	connection->n_requests++;
-	watch_stir(connection->device);
+	watch_work_begun(connection->device);
 	while (!request->answered && !connection->failure.status)
 		await_change(connection, INT64_MAX);
 	connection->n_requests--;
@@ -268,8 +270,8 @@ static void put_id(struct connection *connection, uint32_t id)
 	connection->free_id = id;
 }
 
-int connection_create(struct connection *connection, struct request *request,
-		      struct remote_stream *stream)
+int connection_create_object(struct connection *connection, struct request *request,
+			     struct remote_stream *stream)
 {
 	int r;
 
@@ -285,7 +287,7 @@ int connection_create(struct connection *connection, struct request *request,
 	return r;
 }
 
-void connection_destroy(struct connection *connection, uint32_t id)
+void connection_destroy_object(struct connection *connection, uint32_t id)
 {
 	pthread_mutex_lock(&connection->mutex);
 	slot_of(connection, id)->stream = NULL;
@@ -309,9 +311,10 @@ int connection_submit(struct connection *connection, struct remote_batch *batch)
 	pthread_mutex_lock(&connection->mutex);
 	r = failure_raise(&connection->failure);
 	if (r == 0) {
-		if (list_empty(&stream->unsent))
-			(stream->urgent ? list_prepend : list_append)(&connection->ready,
-								      &stream->ready_link);
+		if (list_empty(&stream->unsent) && stream->urgent)
+			list_prepend(&connection->ready, &stream->ready_link);
+		else if (list_empty(&stream->unsent))
+			list_append(&connection->ready, &stream->ready_link);
 		list_append(&stream->unsent, &batch->link);
 		send_ready(connection);
 	}

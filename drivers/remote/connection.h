@@ -11,8 +11,9 @@
 #include <stdatomic.h>
 
 #include "drivers/remote/ssh.h"
-#include "lib/driver.h"
+#include "drivers/remote/values.h"
 #include "lib/io/link.h"
+#include "lib/op/driver.h"
 #include "lib/wire/codec.h"
 
 /* Writes, reads and timer stops in one batch: so many of each. */
@@ -25,14 +26,16 @@ struct remote_stream {
 	/* Under the mutex. */
 	struct list unsent, sent; /* batches, in order */
 	struct list ready_link;	  /* while some are unsent */
+	struct list started_timers, released_timers;
+	atomic_bool has_released_timers;
 
 	/* For the thread that runs the stream. */
 	struct list reading; /* the batches with reads that have not retired */
 	uint32_t n_sharing;  /* those that use a dma-buf */
 	uint32_t resets;
 	bool reset_due;
-	size_t step;	   /* how much earlier batches have taken of the next operation: */
-	uint64_t progress; /* steps of a replay, and bytes of a write or a read */
+	uint64_t progress; /* bytes of the next write or read that earlier batches took */
+	struct sent_values values;
 };
 
 struct remote_batch {
@@ -40,14 +43,15 @@ struct remote_batch {
 	struct remote_stream *stream;
 	struct list link, reading_link;
 	struct wire_bytes frame; /* up to the bytes of its writes */
-	uint32_t write_size, read_size, cost;
+	uint32_t write_size, read_size, replayed, cost;
 	uintptr_t reads_start, reads_end; /* a range that holds every read */
 	bool shares, has_data, answered;
 	uint64_t traced_ns; /* by the stop that is NULL */
-	size_t n_pieces, n_reads, n_stops;
+	size_t n_pieces, n_reads, n_starts, n_stops;
+	size_t n_discarded; /* stops after those, for timers that were released */
 	struct iovec pieces[1 + BATCH_MAX_PARTS]; /* the frame, then its writes */
 	struct iovec reads[BATCH_MAX_PARTS];
-	struct weir_timer *stops[BATCH_MAX_PARTS];
+	struct driver_timer *stops[BATCH_MAX_PARTS];
 };
 
 struct request {
@@ -56,8 +60,9 @@ struct request {
 	size_t size;
 	void *result;
 	size_t result_size;
-	const int *lend; /* a descriptor that goes with it */
-	int *obtain;	 /* the one that comes with the reply, or an error */
+	bool may_be_shorter; /* the result; result_size then becomes its size */
+	const int *lend;     /* a descriptor that goes with it */
+	int *obtain;	     /* the one that comes with the reply, or an error */
 
 	bool answered;
 	struct failure failure;
@@ -67,21 +72,22 @@ struct connection {
 	struct weir_device *device;
 	struct ssh ssh;
 	int64_t silence_ns;
+	uint64_t extensions; /* that both ends know */
 	uint32_t window, max_id;
 	int sleeper_fd, watcher_fd; /* eventfds that wake those two */
 	pthread_t watcher;
 	bool joined;
-	atomic_bool dozing,
-		stirred; /* the watcher has no timeout; work has begun since it looked */
+	atomic_bool watcher_idle; /* it sleeps with no timeout */
+	atomic_bool work_begun;	  /* since it last looked */
 
 	pthread_mutex_t mutex;
 	pthread_cond_t changed;
 	/* The rest is under the mutex. */
 	struct failure failure; /* once it is set, no batch is touched again */
 	bool sleeping, sleeper_sends, watcher_sends;
-	bool news; /* a batch is complete, and poll() has not returned since */
+	bool batch_ended; /* a batch is complete, and poll() has not returned since */
 	int64_t heard_at, pinged_at;
-	struct request *requests[WEIR_WIRE_GRAPH + 1]; /* one of each type at a time */
+	struct request *requests[WEIR_WIRE_INSPECT + 1]; /* one of each type at a time */
 	size_t n_requests;
 	struct wire_bytes ids; /* struct id_slot */
 	uint32_t free_id;
@@ -123,9 +129,9 @@ void connection_poll(struct weir_device *device, uint32_t queue, int64_t timeout
 /* Sends @request and waits for its reply. */
 int connection_ask(struct connection *connection, struct request *request);
 /* The same for a new object, whose id it chooses. */
-int connection_create(struct connection *connection, struct request *request,
-		      struct remote_stream *stream);
-void connection_destroy(struct connection *connection, uint32_t id);
+int connection_create_object(struct connection *connection, struct request *request,
+			     struct remote_stream *stream);
+void connection_destroy_object(struct connection *connection, uint32_t id);
 int connection_submit(struct connection *connection, struct remote_batch *batch);
 /* For a batch that will never be answered. */
 void connection_forget(struct connection *connection, struct remote_batch *batch);
@@ -153,6 +159,6 @@ int receive_diagnose(struct connection *connection, int status);
 
 /* watch.c: the thread that notices a dead daemon or a silent link.  These need no mutex. */
 void *watch_link(void *arg);
-void watch_stir(struct weir_device *device);
+void watch_work_begun(struct weir_device *device);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "drivers/remote/connection.h"
-#include "lib/device.h"
+#include "lib/op/driver.h"
 
 #define DEFAULT_CONNECT_TIMEOUT (10 * SEC)
 
@@ -83,25 +83,29 @@ static int receive_welcome(struct connection *connection, struct wire_reply *rep
 		return r;
 	if (reply->status < 0)
 		return fail(reply->status, "%s", reply->message);
-	if (header.type != WEIR_WIRE_OPEN || reply->result_size != sizeof(struct weir_wire_device))
+	if (header.type != WEIR_WIRE_OPEN || !reply->result_size)
 		return malformed("the daemon did not describe its device");
 	return 0;
 }
 
+static_assert(WEIR_WIRE_MAX_MATRICES == MAX_MATRIX_SHAPES, "the shapes fit either way");
+
 static int describe(struct connection *connection, const char *address,
-		    const struct weir_wire_device *wire)
+		    const struct wire_reply *reply)
 {
+	const struct weir_wire_device *wire = reply->result;
 	struct weir_device *device = connection->device;
 	struct weir_device_info *info = &device->info;
-	const int r = wire_decode_device(wire, info);
+	const int r = wire_decode_device(wire, reply->result_size, info, device->matrix_shapes);
 
 	if (r < 0)
 		return r;
 	if (snprintf(info->name, sizeof(info->name), "%s#%s", address, wire->name) >=
 	    (int)sizeof(info->name))
 		return fail(-EINVAL, "the name is too long");
-	info->features = WEIR_FEATURE_REMOTE |
-			 wire_features(info->features, connection->link.descriptors.enabled);
+	info->features = WEIR_FEATURE_REMOTE | wire_features(info->features, wire->extensions,
+							     connection->link.descriptors.enabled);
+	connection->extensions = wire->extensions;
 	connection->window = wire->window;
 	connection->max_id = wire->max_id;
 
@@ -111,6 +115,10 @@ static int describe(struct connection *connection, const char *address,
 		device_fall_back(device, WEIR_FALLBACK_HOST_CLOCK, wire->host_clock);
 	if (wire->staged[0])
 		device_fall_back(device, WEIR_FALLBACK_STAGED, wire->staged);
+	if (wire->extensions & WEIR_WIRE_EXT_WEAK_BOUNDS)
+		device_fall_back(
+			device, WEIR_FALLBACK_WEAK_BOUNDS,
+			"the daemon's driver lacks robustBufferAccess2 (VK_EXT_robustness2)");
 	return 0;
 }
 
@@ -138,12 +146,16 @@ int connection_dial(struct connection *connection, const char *name,
 	struct opening opening = {
 		.greeting = wire_greeting(),
 		.header = { .size = sizeof(opening.open), .type = WEIR_WIRE_OPEN },
+		.open.extensions = WIRE_EXTENSIONS,
 	};
 	char text[sizeof(connection->device->info.name)] = "";
 	struct wire_reply reply = { 0 };
 	struct io_address address;
 	int r;
 
+	/* A daemon always checks bounds, but only a caller who wants that is told how well. */
+	if (!(opts->flags & WEIR_DEVICE_ROBUST))
+		opening.open.extensions &= ~(uint64_t)WEIR_WIRE_EXT_WEAK_BOUNDS;
 	if (strlen(name) >= sizeof(text))
 		return fail(-EINVAL, "the name is too long");
 	snprintf(text, sizeof(text), "%.*s", (int)(hash ? (size_t)(hash - name) : strlen(name)),
@@ -158,6 +170,5 @@ int connection_dial(struct connection *connection, const char *name,
 		r = greet(&connection->link, &opening, deadline);
 	if (r == 0)
 		r = receive_welcome(connection, &reply, deadline);
-	return r != 0 ? explain(connection, r, timeout_ns) :
-			describe(connection, text, reply.result);
+	return r != 0 ? explain(connection, r, timeout_ns) : describe(connection, text, &reply);
 }

@@ -1,90 +1,157 @@
 // SPDX-License-Identifier: MIT
+/* Divides a graph into the runs that the daemon keeps. */
 #include <stdlib.h>
 
 #include "drivers/remote/connection.h"
 #include "drivers/remote/encode.h"
 #include "drivers/remote/graph.h"
-#include "lib/device.h"
+#include "lib/op/driver.h"
 
-/* A shorter run between other steps costs less to send again than to keep in the daemon. */
+/* A shorter run between other operations costs less to send again than to keep in the daemon. */
 #define MIN_RUN 8
 
 struct builder {
 	struct weir_graph *graph;
-	struct wire_bytes run; /* the last n_run steps, encoded */
-	size_t n_run;
+	struct connection *connection;
+	struct run run;
+	struct wire_bytes body; /* the run, encoded */
 };
 
-static int add_step(struct builder *builder, const struct weir_op *op)
+static void run_fini(struct run *run)
 {
-	struct step *step = wire_grow(builder->graph->priv, sizeof(*step));
+	wire_bytes_free(&run->slots);
+	wire_bytes_free(&run->launches);
+}
 
-	if (!step)
+static int append_number(struct wire_bytes *numbers, uint32_t number)
+{
+	uint32_t *at = wire_grow(numbers, sizeof(*at));
+
+	if (!at)
 		return -ENOMEM;
-	*step = (struct step){ .op = op, .shares = op_shares(op) };
+	*at = number;
 	return 0;
 }
 
-/* Puts one step, a replay, in the place of the run's. */
-static int end_run(struct builder *builder)
+/* The graph's list takes the builder's run over. */
+static int keep_run(struct builder *builder)
 {
-	struct wire_bytes *steps = builder->graph->priv;
-	const size_t n_run = builder->n_run;
+	struct wire_bytes *runs = builder->graph->priv;
 	struct request request = {
 		.type = WEIR_WIRE_GRAPH,
-		.body = builder->run.data,
-		.size = builder->run.size,
+		.body = builder->body.data,
+		.size = builder->body.size,
 	};
-	struct step *run;
+	struct run *run = wire_grow(runs, sizeof(*run));
 	int r;
 
-	builder->n_run = builder->run.size = 0;
-	if (!n_run || (n_run < MIN_RUN && n_run < builder->graph->n_ops))
-		return 0;
-	r = connection_create(builder->graph->object.device->priv, &request, NULL);
-	if (r < 0)
+	if (!run)
+		return -ENOMEM;
+	r = connection_create_object(builder->connection, &request, NULL);
+	if (r < 0) {
+		runs->size -= sizeof(*run);
 		return r;
-	steps->size -= (n_run - 1) * sizeof(struct step);
-	run = (struct step *)(steps->data + steps->size) - 1;
-	for (size_t i = 1; i < n_run; i++)
-		run->shares |= run[i].shares;
-	*run = (struct step){ .id = request.id, .shares = run->shares };
+	}
+	*run = builder->run;
+	run->id = request.id;
+	run->size = request.size;
+	builder->run = (struct run){ 0 };
 	return 0;
 }
 
-static int add_op(struct builder *builder, const struct weir_op *op)
+/* Ends the run, and begins the next at operation @index. */
+static int next_run(struct builder *builder, size_t index)
 {
-	int r;
+	const size_t length = builder->run.end - builder->run.first;
+	const int r = length >= MIN_RUN || (length && length == builder->graph->n_ops) ?
+			      keep_run(builder) :
+			      0;
 
-	if (!op_is_self_contained(op))
-		return end_run(builder) ?: add_step(builder, op);
-	r = encode_self_contained(&builder->run, WEIR_WIRE_MAX_GRAPH, op);
-	if (r == BATCH_FULL) {
-		r = end_run(builder);
-		if (r == 0)
-			r = encode_self_contained(&builder->run, WEIR_WIRE_MAX_GRAPH, op);
+	run_fini(&builder->run);
+	builder->run = (struct run){ .first = index, .end = index };
+	builder->body.size = 0;
+	return r;
+}
+
+/* An operation's length here is more than it takes of the values, or twice over of the body. */
+static bool has_room(const struct builder *builder, const struct graph_node *node)
+{
+	const size_t body_size = builder->body.size + 2 * (size_t)node->op->length;
+
+	if (!node->open && !builder->run.values_size)
+		return body_size <= WEIR_WIRE_MAX_GRAPH;
+	return body_size <= WEIR_WIRE_MAX_OPEN_GRAPH &&
+	       builder->run.values_size + node->op->length <= WEIR_WIRE_MAX_VALUES;
+}
+
+/* Each run numbers its slots anew, and a slot's id is its number in the latest. */
+static int declare_slot(struct builder *builder, struct weir_buffer *slot)
+{
+	struct run *run = &builder->run;
+	const uint32_t *numbers = (const uint32_t *)run->slots.data;
+	const uint32_t count = run->slots.size / sizeof(*numbers);
+	const uint32_t last = id_of(slot) & ~WEIR_WIRE_SLOT;
+
+	if (last < count && numbers[last] == graph_slot_of(slot)->number)
+		return 0;
+	slot->priv = (void *)(uintptr_t)(WEIR_WIRE_SLOT | count);
+	run->values_size += sizeof(struct weir_wire_slice);
+	return append_number(&run->slots, graph_slot_of(slot)->number) ?:
+		       encode_bare(&builder->body, WEIR_WIRE_OP_SLOT);
+}
+
+static int declare_open(struct builder *builder, size_t index)
+{
+	const struct graph_node *node = &builder->graph->nodes[index];
+	struct op_access access;
+
+	op_for_each_access(access, node->op) {
+		struct weir_buffer *buffer = access.slice->buffer;
+		const int r = buffer_is_slot(buffer) ? declare_slot(builder, buffer) : 0;
+
+		if (r < 0)
+			return r;
 	}
-	builder->n_run++;
-	return r ?: add_step(builder, op);
+	if (!node->open_launch)
+		return 0;
+	builder->run.values_size += wire_args_size(node->op->launch.kernel->info.params_size);
+	return append_number(&builder->run.launches, index) ?:
+		       encode_bare(&builder->body, WEIR_WIRE_OP_OPEN_LAUNCH);
+}
+
+static int add_op(struct builder *builder, size_t index)
+{
+	const struct graph_node *node = &builder->graph->nodes[index];
+	int r = 0;
+
+	if (!op_is_self_contained(node->op) ||
+	    (node->open && !(builder->connection->extensions & WEIR_WIRE_EXT_SLOTS)))
+		return next_run(builder, index + 1);
+	if (!has_room(builder, node))
+		r = next_run(builder, index);
+	if (r == 0)
+		r = declare_open(builder, index);
+	if (r < 0)
+		return r;
+	builder->run.end++;
+	builder->run.shares |= op_shares(node->op);
+	return encode_self_contained(&builder->body, SIZE_MAX, node->op);
 }
 
 int remote_graph_create(struct weir_graph *graph)
 {
-	struct builder builder = { .graph = graph };
-	struct op_cursor cursor = { 0 };
+	struct builder builder = { .graph = graph, .connection = graph->object.device->priv };
 	int r = 0;
 
 	graph->priv = calloc(1, sizeof(struct wire_bytes));
 	if (!graph->priv)
 		return fail_memory();
-	for (size_t i = 0; r == 0 && i < graph->n_ops; i++) {
-		const struct weir_op *op = op_list_peek(&graph->ops, &cursor);
-
-		r = add_op(&builder, op);
-		op_cursor_advance(&cursor, op);
-	}
-	r = r ?: end_run(&builder);
-	wire_bytes_free(&builder.run);
+	for (size_t i = 0; i < graph->n_ops && r == 0; i++)
+		r = add_op(&builder, i);
+	if (r == 0)
+		r = next_run(&builder, graph->n_ops);
+	run_fini(&builder.run);
+	wire_bytes_free(&builder.body);
 	if (r < 0)
 		remote_graph_destroy(graph);
 	return r;
@@ -92,13 +159,30 @@ int remote_graph_create(struct weir_graph *graph)
 
 void remote_graph_destroy(struct weir_graph *graph)
 {
-	size_t count;
-	const struct step *steps = graph_steps(graph, &count);
+	struct wire_bytes *list = graph->priv;
+	struct run *runs = (struct run *)list->data;
 
-	for (size_t i = 0; i < count; i++) {
-		if (!steps[i].op)
-			connection_destroy(graph->object.device->priv, steps[i].id);
+	for (size_t i = 0; i < list->size / sizeof(*runs); i++) {
+		connection_destroy_object(graph->object.device->priv, runs[i].id);
+		run_fini(&runs[i]);
 	}
-	wire_bytes_free(graph->priv);
-	free(graph->priv);
+	wire_bytes_free(list);
+	free(list);
+}
+
+static int compare_start(const void *index, const void *run)
+{
+	const size_t a = *(const size_t *)index, b = ((const struct run *)run)->first;
+
+	return (a > b) - (a < b);
+}
+
+const struct run *graph_run_at(const struct weir_graph *graph, size_t index)
+{
+	const struct wire_bytes *runs = graph->priv;
+
+	if (!runs->size)
+		return NULL;
+	return bsearch(&index, runs->data, runs->size / sizeof(struct run), sizeof(struct run),
+		       compare_start);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "drivers/remote/connection.h"
-#include "lib/timer.h"
+#include "lib/op/driver.h"
 
 /* So many frames are taken before other threads get their turn. */
 #define TURN 8
@@ -63,10 +63,13 @@ static int receive_data(struct connection *connection)
 
 static void report_times(struct remote_batch *batch, const uint64_t *times)
 {
+	struct driver_stream *stream = batch->batch.stream;
+
 	for (size_t i = 0; i < batch->n_stops; i++) {
+		const uint64_t ns = times[i] == WEIR_WIRE_NO_TIME ? TIMER_CANCELLED : times[i];
+
 		if (batch->stops[i])
-			timer_report(batch->stops[i], batch->batch.stream,
-				     times[i] == WEIR_WIRE_NO_TIME ? TIMER_CANCELLED : times[i]);
+			stream->device->events->timer_measured(stream, batch->stops[i], ns);
 		else if (times[i] <= INT64_MAX)
 			batch->traced_ns = times[i] ?: 1;
 	}
@@ -80,7 +83,7 @@ static int take_batch_reply(struct connection *connection, const struct wire_rep
 	if (!batch)
 		return -EPROTO;
 	if (reply->status == 0) {
-		if (reply->result_size != batch->n_stops * sizeof(*times) ||
+		if (reply->result_size != (batch->n_stops + batch->n_discarded) * sizeof(*times) ||
 		    batch->has_data != (batch->read_size > 0))
 			return malformed("a batch's results are incomplete");
 		report_times(batch, times);
@@ -88,9 +91,15 @@ static int take_batch_reply(struct connection *connection, const struct wire_rep
 	list_remove(&batch->link);
 	batch->answered = true;
 	connection->window_used -= batch->cost;
-	connection->news = true;
-	batch_complete(&batch->batch, reply->status, reply->message);
+	connection->batch_ended = true;
+	connection->device->events->batch_ended(&batch->batch, reply->status, reply->message);
 	return 0;
+}
+
+static bool result_fits(const struct request *request, size_t size)
+{
+	return request->may_be_shorter ? size <= request->result_size :
+					 size == request->result_size;
 }
 
 static int take_request_reply(struct connection *connection, const struct wire_reply *reply)
@@ -99,9 +108,10 @@ static int take_request_reply(struct connection *connection, const struct wire_r
 	struct request *request = connection->requests[header->type];
 
 	if (!request || request->answered || request->id != header->id ||
-	    (reply->status == 0 && reply->result_size != request->result_size))
+	    (reply->status == 0 && !result_fits(request, reply->result_size)))
 		return malformed("a reply of type %u that was not asked for", header->type);
 	failure_set(&request->failure, reply->status, reply->message);
+	request->result_size = reply->result_size;
 	if (reply->status == 0 && request->result_size)
 		memcpy(request->result, reply->result, request->result_size);
 	request->answered = true;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Starts weir-daemon on another machine through ssh, and keeps what it says of a failure. */
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -7,10 +8,10 @@
 #include <unistd.h>
 
 #include "drivers/remote/ssh.h"
-#include "lib/error.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
 #include "lib/io/child.h"
 #include "lib/io/link.h"
-#include "lib/log.h"
 
 /* For it to finish speaking, and to exit when it is asked to. */
 #define PATIENCE SEC
@@ -113,7 +114,7 @@ static bool is_running(const struct ssh *ssh)
 	return ssh->pid > 0 && waitpid(ssh->pid, NULL, WNOHANG) == 0;
 }
 
-void ssh_end(struct ssh *ssh)
+void ssh_stop(struct ssh *ssh)
 {
 	/* SIGTERM first: if it is asking for a password, it has the terminal to restore. */
 	if (is_running(ssh)) {

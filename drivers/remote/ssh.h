@@ -20,6 +20,6 @@ int ssh_start(struct ssh *ssh, const struct io_address *address);
 void ssh_take_errors(struct ssh *ssh);
 /* After it has closed the link: the last thing that it said, perhaps nothing. */
 const char *ssh_last_words(struct ssh *ssh);
-void ssh_end(struct ssh *ssh);
+void ssh_stop(struct ssh *ssh);
 
 #endif

@@ -6,30 +6,25 @@
 #include <sys/eventfd.h>
 
 #include "drivers/remote/connection.h"
-#include "lib/device.h"
+#include "lib/op/driver.h"
 
 /* While traffic flows it looks this often, which spares each trip a system call to wake it. */
 #define TICK (20 * MSEC)
 
-void watch_stir(struct weir_device *device)
+void watch_work_begun(struct weir_device *device)
 {
 	struct connection *connection = device->priv;
 
-	if (connection->stirred)
+	if (connection->work_begun)
 		return;
-	connection->stirred = true;
-	if (atomic_exchange(&connection->dozing, false))
+	connection->work_begun = true;
+	if (atomic_exchange(&connection->watcher_idle, false))
 		eventfd_write(connection->watcher_fd, 1);
 }
 
 static bool is_awaited(struct connection *connection)
 {
-	bool busy;
-
-	sched_lock();
-	busy = connection->device->busy_streams > 0;
-	sched_unlock();
-	return busy || connection->n_requests;
+	return connection->device->busy_streams || connection->n_requests;
 }
 
 /* Returns when to look again. */
@@ -58,7 +53,7 @@ static int64_t check_silence(struct connection *connection, int64_t awaited_sinc
 
 static int64_t next_look(struct connection *connection, int64_t *awaited_since)
 {
-	const bool stirred = atomic_exchange(&connection->stirred, false);
+	const bool work_begun = atomic_exchange(&connection->work_begun, false);
 
 	if (is_awaited(connection)) {
 		if (!*awaited_since)
@@ -66,10 +61,10 @@ static int64_t next_look(struct connection *connection, int64_t *awaited_since)
 		return check_silence(connection, *awaited_since);
 	}
 	*awaited_since = connection->pinged_at = 0;
-	connection->dozing = true;
-	if (!stirred && !connection->stirred)
+	connection->watcher_idle = true;
+	if (!work_begun && !connection->work_begun)
 		return INT64_MAX;
-	connection->dozing = false;
+	connection->watcher_idle = false;
 	return deadline_after(TICK);
 }
 

@@ -1,203 +1,138 @@
 // SPDX-License-Identifier: MIT
-/* Finding and choosing Vulkan devices, and the driver's table. */
-#include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/* The Vulkan driver's table.  Each entry hands its call to the part of the driver that serves it.
+ */
+#include "drivers/vulkan/context.h"
+#include "drivers/vulkan/record/batch.h"
 
-#include "drivers/vulkan/batch.h"
-#include "drivers/vulkan/kernel.h"
-#include "drivers/vulkan/share.h"
-#include "lib/log.h"
-
-#define PREFIX "vulkan:"
-
-struct candidates {
-	VkPhysicalDevice *handles;
-	uint32_t count;
-};
-
-static bool vulkan_claims(const char *name)
+static void vulkan_halt(struct weir_device *device)
 {
-	return !strcmp(name, "vulkan") || !strncmp(name, PREFIX, strlen(PREFIX));
+	struct vk_context *context = vk_context_of(device);
+
+	context->vk.halted = true;
+	for (uint32_t i = 0; i < context->vk.physical.n_queues; i++)
+		vk_recorder_halt(&context->recorders[i]);
 }
 
-static int find_candidates(struct vk_instance *instance, struct candidates *candidates)
+static bool vulkan_quiesce(struct weir_device *device, int64_t deadline)
 {
-	int r = vk_instance_create(instance);
-
-	if (r < 0)
-		return r;
-	r = vk_instance_devices(instance, &candidates->handles, &candidates->count);
-	if (r < 0)
-		vk_instance_destroy(instance);
-	return r;
+	return vk_queues_drain(&vk_context_of(device)->vk, deadline);
 }
 
-static int report(device_list_fn *fn, void *user, const struct weir_device_info *info, int status)
+static void vulkan_upkeep(struct weir_device *device)
 {
-	char problem[ERROR_MAX];
-
-	snprintf(problem, sizeof(problem), "%s", weir_last_error());
-	return fn(user, info, status < 0 ? problem : NULL);
-}
-
-static int vulkan_list(device_list_fn *fn, void *user)
-{
-	struct weir_device_info info = { .size = sizeof(info), .name = "vulkan" };
-	struct candidates candidates;
-	struct vk_instance instance;
-	struct vk_physical physical;
-	int r = find_candidates(&instance, &candidates);
-
-	if (r < 0)
-		return report(fn, user, &info, r);
-	for (uint32_t i = 0; i < candidates.count && r == 0; i++) {
-		r = vk_physical_probe(&physical, &instance, candidates.handles[i]);
-		vk_physical_describe(&physical, i, &info);
-		r = report(fn, user, &info, r);
-	}
-	free(candidates.handles);
-	vk_instance_destroy(&instance);
-	return r;
-}
-
-static int vulkan_find_node(const struct node_id *node, char *name, size_t size)
-{
-	struct candidates candidates;
-	struct vk_instance instance;
-	struct vk_physical physical;
-	int r = find_candidates(&instance, &candidates);
-
-	if (r < 0)
-		return r;
-	for (uint32_t i = 0; i < candidates.count && !*name; i++) {
-		/* One that weir cannot use is the node's all the same, and opening it says why. */
-		vk_physical_probe(&physical, &instance, candidates.handles[i]);
-		if (vk_owns_node(&physical, node))
-			snprintf(name, size, PREFIX "%u", i);
-	}
-	free(candidates.handles);
-	vk_instance_destroy(&instance);
-	return 0;
-}
-
-/* Why kernels run on the CPU although the caller left the choice to us. */
-static void explain_software(struct weir_device *device, const char *gpu_failure)
-{
-	char reason[ERROR_MAX];
-	const char *why = gpu_failure;
-
-	if (!why[0])
-		why = nodes_check_access() ? weir_last_error() :
-					     "no GPU with a Vulkan driver was found";
-	snprintf(reason, sizeof(reason), "%.128s is a software device; %.800s", device->info.model,
-		 why);
-	device_fall_back(device, WEIR_FALLBACK_SOFTWARE, reason);
-}
-
-static int open_best(struct vk_device *vk, const struct candidates *candidates, bool robust)
-{
-	static const VkPhysicalDeviceType order[] = {
-		VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
-		VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU,  VK_PHYSICAL_DEVICE_TYPE_OTHER,
-		VK_PHYSICAL_DEVICE_TYPE_CPU,
-	};
-	VkPhysicalDeviceProperties properties;
-	char first_failure[ERROR_MAX] = "";
-	int r = 0, first_status = 0;
-
-	for (uint32_t i = 0; i < ARRAY_SIZE(order) * candidates->count; i++) {
-		uint32_t index = i % candidates->count;
-
-		vk->instance.GetPhysicalDeviceProperties(candidates->handles[index], &properties);
-		if (properties.deviceType != order[i / candidates->count])
-			continue;
-		if (r < 0)
-			log_warn("%s; trying the next device", weir_last_error());
-		r = vk_device_open(vk, candidates->handles[index], index, robust);
-		if (r == 0 && properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
-			explain_software(vk->device, first_failure);
-		if (r == 0)
-			return 0;
-		if (!first_status) {
-			first_status = r;
-			snprintf(first_failure, sizeof(first_failure), "%s", weir_last_error());
-		}
-	}
-	return first_status ? fail(first_status, "%s", first_failure) :
-			      fail(-ENOENT, "no Vulkan device of a known type");
-}
-
-static int open_named(struct vk_device *vk, const struct candidates *candidates, const char *name,
-		      bool robust)
-{
-	const char *number = name + strlen(PREFIX);
-	struct weir_device *device = vk->device;
-	char reason[ERROR_MAX], *end;
-	unsigned long index = strtoul(number, &end, 10);
-	int r;
-
-	if (!isdigit((unsigned char)*number) || *end)
-		return fail(-EINVAL, "no device '%s': a number must follow '" PREFIX "'", name);
-	if (index >= candidates->count)
-		return fail(-ENOENT, "no device '%s': the last Vulkan device is " PREFIX "%u", name,
-			    candidates->count - 1);
-	r = vk_device_open(vk, candidates->handles[index], index, robust);
-	if (r == 0 && device->info.type == WEIR_DEVICE_TYPE_SOFTWARE) {
-		snprintf(reason, sizeof(reason), "%s is a software device", device->info.model);
-		device_fall_back(device, WEIR_FALLBACK_SOFTWARE, reason);
-	}
-	return r;
-}
-
-static int vulkan_open(struct weir_device *device, const char *name,
-		       const struct weir_device_opts *opts)
-{
-	bool robust = opts->flags & WEIR_DEVICE_ROBUST;
-	struct vk_device *vk = calloc(1, sizeof(*vk));
-	struct candidates candidates;
-	int r;
-
-	if (!vk)
-		return fail_memory();
-	vk->device = device;
-	device->priv = vk;
-	r = find_candidates(&vk->instance, &candidates);
-	if (r < 0)
-		goto err_free;
-	if (strcmp(name, "vulkan") == 0)
-		r = open_best(vk, &candidates, robust);
-	else
-		r = open_named(vk, &candidates, name, robust);
-	free(candidates.handles);
-	if (r == 0)
-		return 0;
-
-	vk_instance_destroy(&vk->instance);
-err_free:
-	free(vk);
-	return r;
-}
-
-static void vulkan_close(struct weir_device *device)
-{
-	struct vk_device *vk = vk_of(device);
-
-	vk_device_close(vk);
-	vk_instance_destroy(&vk->instance);
-	free(vk);
+	vk_cache_save(&vk_context_of(device)->kernels.cache);
+	vk_kernels_sweep(&vk_context_of(device)->kernels);
 }
 
 static int vulkan_memory(struct weir_device *device, struct weir_memory_info *info)
 {
-	struct vk_memory *memory = &vk_of(device)->memory;
-
-	pthread_mutex_lock(&memory->lock);
-	info->reserved = memory->reserved;
-	info->allocations = memory->allocations;
-	pthread_mutex_unlock(&memory->lock);
+	vk_memory_query(&vk_context_of(device)->memory, info);
 	return 0;
+}
+
+static int vulkan_buffer_create(struct weir_buffer *buffer)
+{
+	struct vk_context *context = vk_context_of(buffer->object.device);
+
+	/* No copy is queued before the first buffer exists, and this is the caller's own thread. */
+	vk_copier_prepare(&context->copier, &context->kernels);
+	return vk_buffer_create(&context->memory, buffer);
+}
+
+static void vulkan_buffer_destroy(struct weir_buffer *buffer)
+{
+	vk_memory_free(&vk_context_of(buffer->object.device)->memory, buffer->priv);
+}
+
+static int vulkan_access_begin(const struct weir_slice *slice, bool write)
+{
+	struct vk_device *vk = &vk_context_of(slice->buffer->object.device)->vk;
+
+	if (write)
+		return 0;
+	return vk_range_invalidate(vk, slice->buffer->priv, slice->offset, slice->size);
+}
+
+static int vulkan_access_end(const struct weir_slice *slice, bool write)
+{
+	struct vk_device *vk = &vk_context_of(slice->buffer->object.device)->vk;
+
+	if (!write)
+		return 0;
+	return vk_range_flush(vk, slice->buffer->priv, slice->offset, slice->size);
+}
+
+static struct vk_kernels *kernels_of(const struct weir_device *device)
+{
+	return &vk_context_of(device)->kernels;
+}
+
+static int vulkan_kernel_create(struct weir_kernel *kernel, const uint32_t *words, size_t n_words,
+				const struct weir_kernel_opts *opts)
+{
+	const struct vk_source source = { words, n_words, opts, .inspected = false };
+
+	return vk_kernel_create(kernels_of(kernel->object.device), kernel, &source);
+}
+
+static void vulkan_kernel_destroy(struct weir_kernel *kernel)
+{
+	vk_kernel_destroy(kernels_of(kernel->object.device), kernel->priv);
+}
+
+static int vulkan_kernel_inspect(struct weir_kernel *kernel, const uint32_t *words, size_t n_words,
+				 const struct weir_kernel_opts *opts, struct statistics *out)
+{
+	const struct vk_source source = { words, n_words, opts, .inspected = true };
+
+	return vk_kernel_inspect(kernels_of(kernel->object.device), kernel, &source, out);
+}
+
+static int vulkan_prepare_indirect(struct weir_device *device)
+{
+	return vk_guard_prepare(&vk_context_of(device)->guard, kernels_of(device));
+}
+
+static int vulkan_stream_create(struct driver_stream *stream)
+{
+	return vk_stream_create(&vk_context_of(stream->device)->recorders[stream->queue], stream);
+}
+
+static int vulkan_graph_create(struct weir_graph *graph)
+{
+	const struct vk_device *vk = &vk_context_of(graph->object.device)->vk;
+
+	return vk_graph_create(graph, !vk->quirks.runs_empty_indirect);
+}
+
+static void vulkan_graph_destroy(struct weir_graph *graph)
+{
+	struct recordings *recordings = &vk_context_of(graph->object.device)->recordings;
+	struct vk_graph *ours = graph->priv;
+
+	for (size_t i = 0; i < ours->n_sections; i++)
+		recordings_drop(recordings, &ours->sections[i], 0);
+	vk_graph_destroy(graph);
+}
+
+static int vulkan_batch_submit(struct batch *batch)
+{
+	struct weir_device *device = batch->stream->device;
+
+	/* A program may never close its device, but it launches once its kernels are made. */
+	if (vk_batch_of(batch)->pace.n_kernels && kernels_of(device)->cache.changed)
+		device->events->upkeep_wanted(device);
+	return vk_batch_submit(batch);
+}
+
+static void vulkan_poll(struct weir_device *device, uint32_t queue, int64_t timeout_ns)
+{
+	vk_recorder_poll(&vk_context_of(device)->recorders[queue], timeout_ns);
+}
+
+static int vulkan_export_sync_file(struct driver_stream *stream, int *out)
+{
+	return vk_queue_export(&vk_context_of(stream->device)->vk.queues[stream->queue], out);
 }
 
 const struct driver vulkan_driver = {
@@ -206,22 +141,27 @@ const struct driver vulkan_driver = {
 	.find_node = vulkan_find_node,
 	.open = vulkan_open,
 	.close = vulkan_close,
-	.halt = vk_halt,
-	.quiesce = vk_quiesce,
+	.halt = vulkan_halt,
+	.quiesce = vulkan_quiesce,
+	.upkeep = vulkan_upkeep,
 	.memory = vulkan_memory,
-	.buffer_create = vk_buffer_create,
-	.buffer_destroy = vk_buffer_destroy,
-	.access_begin = vk_access_begin,
-	.access_end = vk_access_end,
-	.kernel_create = vk_kernel_create,
-	.kernel_destroy = vk_kernel_destroy,
-	.stream_create = vk_stream_create,
+	.buffer_create = vulkan_buffer_create,
+	.buffer_destroy = vulkan_buffer_destroy,
+	.access_begin = vulkan_access_begin,
+	.access_end = vulkan_access_end,
+	.kernel_create = vulkan_kernel_create,
+	.kernel_destroy = vulkan_kernel_destroy,
+	.kernel_inspect = vulkan_kernel_inspect,
+	.prepare_indirect = vulkan_prepare_indirect,
+	.stream_create = vulkan_stream_create,
 	.stream_destroy = vk_stream_destroy,
+	.graph_create = vulkan_graph_create,
+	.graph_destroy = vulkan_graph_destroy,
 	.route = vk_route,
 	.batch_open = vk_batch_open,
 	.batch_add = vk_batch_add,
-	.batch_submit = vk_batch_submit,
+	.batch_submit = vulkan_batch_submit,
 	.batch_retire = vk_batch_retire,
-	.poll = vk_poll,
-	.export_sync_file = vk_export_sync_file,
+	.poll = vulkan_poll,
+	.export_sync_file = vulkan_export_sync_file,
 };

@@ -21,7 +21,7 @@
 #define MAX_SIDE 2048
 
 static const uint32_t convert_spirv[] = {
-#include "examples/camera/convert.spv.h"
+#include "convert.spv.h"
 };
 
 /* What belongs to one of the camera's frames. */
@@ -77,7 +77,10 @@ static uint32_t n_quads(const struct pipeline *p)
 	return (p->width * p->height + 3) / 4;
 }
 
-/* Once for each frame, not once for each picture.  Returns NULL, or why it has to be copied. */
+/*
+ * The camera fills the same few frames again and again, and each is imported just once: weir makes
+ * its latest pixels visible at every use.  Returns NULL, or why the frame has to be copied.
+ */
 static const char *import_frame(struct pipeline *p, unsigned int index)
 {
 	int fd = camera_export(&p->camera, index), status;
@@ -108,7 +111,7 @@ static void set_up(struct pipeline *p)
 			warnx("copying frame %u: %s", i, obstacle);
 			check(weir_buffer_create(p->device, frame_size(p), 0, &slot->frame));
 		}
-		check(weir_buffer_create(p->device, n_quads(p) * 12, 0, &slot->picture));
+		check(weir_buffer_create(p->device, n_quads(p) * 4 * 3, 0, &slot->picture));
 		slot->pixels = malloc(picture_size(p));
 		if (!slot->pixels)
 			err(1, "malloc");
@@ -144,7 +147,7 @@ static void start_picture(struct pipeline *p, unsigned int index)
 		{ slot->picture, 0, WEIR_WHOLE },
 	};
 
-	/* The copying route is this one line, and just as asynchronous. */
+	/* A frame that could not be imported is copied, which is asynchronous too. */
 	if (!slot->imported)
 		check(weir_stream_write(p->stream, slot->frame, 0, camera->frames[index],
 					frame_size(p)));
@@ -157,6 +160,17 @@ static void start_picture(struct pipeline *p, unsigned int index)
 	p->order[p->started++ % CAMERA_MAX_FRAMES] = index;
 	if (p->started == p->n_pictures)
 		watch(p, EPOLL_CTL_DEL, camera->fd);
+}
+
+static void start_new_pictures(struct pipeline *p)
+{
+	while (p->started < p->n_pictures) {
+		int index = camera_take(&p->camera);
+
+		if (index < 0)
+			return;
+		start_picture(p, index);
+	}
 }
 
 static void put(FILE *file, const void *data, size_t size)
@@ -192,13 +206,11 @@ static bool finish_picture(struct pipeline *p)
 static void run(struct pipeline *p)
 {
 	unsigned long most = 0;
-	int index;
 
 	while (p->finished < p->n_pictures) {
 		if (epoll_wait(p->epoll, &(struct epoll_event){}, 1, -1) < 0 && errno != EINTR)
 			err(1, "epoll_wait");
-		while (p->started < p->n_pictures && (index = camera_take(&p->camera)) >= 0)
-			start_picture(p, index);
+		start_new_pictures(p);
 		if (most < p->started - p->finished)
 			most = p->started - p->finished;
 		while (p->finished < p->started && finish_picture(p))
@@ -217,13 +229,14 @@ static _Noreturn void usage(void)
 	     MAX_SIDE);
 }
 
-/* A number from 1 to @max, followed by @end. */
+/* Moves *@text past a number from 1 to @max, and the @end that follows it. */
 static unsigned long parse(char **text, char end, unsigned long max)
 {
 	unsigned long value = strtoul(*text, text, 10);
 
-	if (*(*text)++ != end || value < 1 || value > max)
+	if (**text != end || value < 1 || value > max)
 		usage();
+	(*text)++;
 	return value;
 }
 

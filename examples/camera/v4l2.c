@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Sets up a V4L2 camera, and takes its frames and gives them back. */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Decodes a JPEG or PNG file, turns it upright and resizes it for the model. */
 #include <err.h>
 #include <math.h>
 #include <setjmp.h>

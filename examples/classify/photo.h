@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* A photograph as a model's input. */
 #ifndef CLASSIFY_PHOTO_H
 #define CLASSIFY_PHOTO_H
 

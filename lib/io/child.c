@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* Starts another program, with nothing of this process's signal handling. */
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/child.h"
 
 #define N_STANDARD 3
@@ -35,13 +36,19 @@ static int spawn(const char *const argv[], const int fds[N_STANDARD], pid_t *pid
 int io_spawn(const char *const argv[], int input, int output, int errors, pid_t *pid)
 {
 	const int given[N_STANDARD] = { input, output, errors };
-	int fds[N_STANDARD], n = 0, r;
+	int fds[N_STANDARD], n, r = 0;
 
 	/* If the caller has closed a standard descriptor, one of these may have its number. */
-	while (n < N_STANDARD && (fds[n] = fcntl(given[n], F_DUPFD_CLOEXEC, N_STANDARD)) >= 0)
-		n++;
-	r = n == N_STANDARD ? spawn(argv, fds, pid) : -errno;
-	while (n--)
-		close(fds[n]);
+	for (n = 0; n < N_STANDARD; n++) {
+		fds[n] = fcntl(given[n], F_DUPFD_CLOEXEC, N_STANDARD);
+		if (fds[n] < 0) {
+			r = -errno;
+			break;
+		}
+	}
+	if (n == N_STANDARD)
+		r = spawn(argv, fds, pid);
+	for (int i = 0; i < n; i++)
+		close(fds[i]);
 	return r < 0 ? fail_system(r, "cannot run %s", argv[0]) : 0;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
+/* Sends and receives a descriptor as ancillary data (SCM_RIGHTS). */
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/descriptor.h"
 
 union control {
@@ -10,11 +11,11 @@ union control {
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-static void replace(int *slot, int fd)
+static void replace(int *held, int fd)
 {
-	if (*slot >= 0)
-		close(*slot);
-	*slot = fd;
+	if (*held >= 0)
+		close(*held);
+	*held = fd;
 }
 
 void io_descriptor_give(struct io_descriptors *descriptors, int fd)
@@ -33,7 +34,7 @@ int io_descriptor_take(struct io_descriptors *descriptors)
 	return fd;
 }
 
-void io_descriptors_release(struct io_descriptors *descriptors)
+void io_descriptors_fini(struct io_descriptors *descriptors)
 {
 	replace(&descriptors->outgoing, -1);
 	replace(&descriptors->incoming, -1);

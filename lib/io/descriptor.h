@@ -16,7 +16,7 @@ struct io_descriptors {
 void io_descriptor_give(struct io_descriptors *descriptors, int fd);
 /* The one that has arrived, now the caller's, or an error. */
 int io_descriptor_take(struct io_descriptors *descriptors);
-void io_descriptors_release(struct io_descriptors *descriptors);
+void io_descriptors_fini(struct io_descriptors *descriptors);
 
 /* As sendmsg() and recvmsg(). */
 ssize_t io_descriptor_send(struct io_descriptors *descriptors, int socket, struct msghdr message);

@@ -5,8 +5,19 @@
 
 #include <sys/stat.h>
 
+#include "lib/base/list.h"
 #include "lib/io/file.h"
-#include "lib/list.h"
+
+enum io_reopen {
+	IO_REOPEN_BUFFERED,
+	IO_REOPEN_DIRECT,
+	IO_N_REOPENS,
+};
+
+struct io_reopened {
+	int fd;
+	unsigned int refs; /* while there are none, @fd means nothing */
+};
 
 struct io_file {
 	struct list link;
@@ -15,6 +26,7 @@ struct io_file {
 	int flags;
 	bool write;
 	struct stat stat;
+	struct io_reopened reopened[IO_N_REOPENS];
 };
 
 /* Whether the file has a page cache, and no state that belongs to one descriptor. */
@@ -23,8 +35,12 @@ static inline bool io_file_is_storage(const struct io_file *file)
 	return S_ISREG(file->stat.st_mode) || S_ISBLK(file->stat.st_mode);
 }
 
-/* A descriptor with flags of its own, or a negative errno.  Sets no message. */
-int io_file_reopen(const struct io_file *file, int flags);
+/*
+ * A descriptor whose flags the caller of the library cannot change, shared by the
+ * file's running transfers; or a negative errno, with no message.
+ */
+int io_file_reopened_get(struct io_file *file, enum io_reopen how);
+void io_file_reopened_put(struct io_file *file, enum io_reopen how);
 /* What O_DIRECT asks of addresses, offsets and sizes. */
 size_t io_file_direct_alignment(const struct io_file *file);
 /* A guess at whether most of a range is in the page cache.  @fd is not O_DIRECT. */

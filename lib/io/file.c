@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The files that queued loads and stores hold, and what can be found out about them. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -8,12 +9,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/file-private.h"
+#include "lib/io/held-fd.h"
 
 #define CACHE_SAMPLES 3
 
-/* Every file that is held.  The mutex also guards their reference counts. */
+/* Every file that is held.  The mutex also guards their counts and reopened descriptors. */
 static struct list held = LIST_INIT(held);
 static pthread_mutex_t held_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -46,21 +48,24 @@ static int refuse(int code, int fd, const char *why)
 	return fail(code, "descriptor %d (%s) %s", fd, name.text, why);
 }
 
+static bool allows(int flags, int access)
+{
+	return !(flags & O_PATH) &&
+	       ((flags & O_ACCMODE) == access || (flags & O_ACCMODE) == O_RDWR);
+}
+
 static int inspect(int fd, struct io_file *file)
 {
-	int access;
-
 	file->flags = fcntl(fd, F_GETFL);
 	if (file->flags < 0 || fstat(fd, &file->stat) < 0)
 		return fail_errno("descriptor %d", fd);
 
 	if (S_ISDIR(file->stat.st_mode))
 		return refuse(-EISDIR, fd, "is a directory");
-	access = file->flags & O_ACCMODE;
-	if ((file->flags & O_PATH) ||
-	    (access != O_RDWR && access != (file->write ? O_WRONLY : O_RDONLY)))
-		return refuse(-EBADF, fd,
-			      file->write ? "is not open for writing" : "is not open for reading");
+	if (file->write && !allows(file->flags, O_WRONLY))
+		return refuse(-EBADF, fd, "is not open for writing");
+	if (!file->write && !allows(file->flags, O_RDONLY))
+		return refuse(-EBADF, fd, "is not open for reading");
 	if (!(io_file_is_storage(file) || S_ISCHR(file->stat.st_mode)) ||
 	    lseek(fd, 0, SEEK_CUR) < 0)
 		return refuse(-ESPIPE, fd, "is not seekable: it has no offsets");
@@ -116,13 +121,12 @@ int io_file_open(int fd, bool write, struct io_file **out)
 	if (*out)
 		return 0;
 
-	/* Above the standard streams, which a program may have closed and still print to. */
-	found.fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	found.fd = io_held_fd_open(fd);
 	if (found.fd < 0)
-		return fail_errno("cannot duplicate descriptor %d", fd);
+		return found.fd;
 	file = malloc(sizeof(*file));
 	if (!file) {
-		close(found.fd);
+		io_held_fd_close(found.fd);
 		return fail_memory();
 	}
 	*file = found;
@@ -153,20 +157,71 @@ void io_file_put(struct io_file *file)
 	pthread_mutex_unlock(&held_mutex);
 	if (!last)
 		return;
-	close(file->fd);
+	io_held_fd_close(file->fd);
 	free(file);
 }
 
-int io_file_reopen(const struct io_file *file, int flags)
+static int reopen(const struct io_file *file, enum io_reopen how)
 {
 	struct path path = proc_path(file->fd);
-	int fd;
+	int flags = O_CLOEXEC | (file->flags & (O_SYNC | O_NOATIME)), fd;
 
 	if (!io_file_is_storage(file))
 		return -EINVAL;
-	flags |= (file->write ? O_WRONLY : O_RDONLY) | (file->flags & (O_SYNC | O_NOATIME));
-	fd = open(path.text, flags | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	flags |= file->write ? O_WRONLY : O_RDONLY;
+	if (how == IO_REOPEN_DIRECT)
+		flags |= O_DIRECT;
+	fd = open(path.text, flags);
+	if (fd < 0)
+		return -errno;
+	/* A load can do without. */
+	if (!file->write && io_fd_is_scarce(fd)) {
+		close(fd);
+		return -EMFILE;
+	}
+	return fd;
+}
+
+/* A reference to the descriptor that is there, else to @fresh unless that is negative. */
+static int share_reopened(struct io_reopened *reopened, int fresh)
+{
+	int fd;
+
+	pthread_mutex_lock(&held_mutex);
+	if (!reopened->refs)
+		reopened->fd = fresh;
+	fd = reopened->fd;
+	if (fd >= 0)
+		reopened->refs++;
+	pthread_mutex_unlock(&held_mutex);
+	return fd;
+}
+
+int io_file_reopened_get(struct io_file *file, enum io_reopen how)
+{
+	int fresh, fd = share_reopened(&file->reopened[how], -1);
+
+	if (fd >= 0)
+		return fd;
+	/* Not under the mutex, since opening may be slow.  Another transfer may get there first. */
+	fresh = reopen(file, how);
+	fd = share_reopened(&file->reopened[how], fresh);
+	if (fresh >= 0 && fd != fresh)
+		close(fresh);
+	return fd;
+}
+
+void io_file_reopened_put(struct io_file *file, enum io_reopen how)
+{
+	struct io_reopened *reopened = &file->reopened[how];
+	int unused = -1;
+
+	pthread_mutex_lock(&held_mutex);
+	if (--reopened->refs == 0)
+		unused = reopened->fd;
+	pthread_mutex_unlock(&held_mutex);
+	if (unused >= 0)
+		close(unused);
 }
 
 size_t io_file_direct_alignment(const struct io_file *file UNUSED)

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <weir.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 struct io_file;
 struct io_transfer;
@@ -17,7 +17,8 @@ int io_probe_uring(void);
 /*
  * Takes hold of the file behind @fd, refusing one that cannot be read, or written,
  * at an offset.  A file that is already held for the same use is
- * shared, so that a thousand loads do not cost a thousand descriptors.
+ * shared, so that a thousand loads do not cost a thousand descriptors.  -EAGAIN
+ * if too many are held.
  */
 int io_file_open(int fd, bool write, struct io_file **out);
 void io_file_get(struct io_file *file);
@@ -26,6 +27,8 @@ void io_file_put(struct io_file *file);
 struct io_transfer_opts {
 	uint64_t offset, size; /* the part of the file that the spans will cover */
 	bool uring;
+	bool urgent;		    /* goes first where transfers wait for each other */
+	bool fork_unsafe;	    /* the spans' memory is, so no direct read may aim at it */
 	const atomic_int *cancel;   /* once it is not 0, waits soon give -ECANCELED */
 	_Atomic uint64_t *progress; /* grows as bytes move */
 	void (*fell_back)(void *user, enum weir_fallback fallback, const char *reason);
@@ -33,6 +36,12 @@ struct io_transfer_opts {
 };
 
 #define IO_MAX_SPANS 16
+/*
+ * A load of this size may be read directly into the whole pages of its spans, so
+ * those must be safe from a fork(): a shared mapping, or advised as in pages.h.
+ * Smaller ones are better served by the page cache's read-ahead.
+ */
+#define IO_DIRECT_MIN (1 * MiB)
 
 /* One library thread uses a transfer from open to close. */
 int io_transfer_open(struct io_file *file, const struct io_transfer_opts *opts,

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
+/* Moves a link's bytes without blocking, and passes them through TLS where it has that. */
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/link.h"
 
-/* More than a socket holds: a peer that keeps sending is not waited for. */
+/* The most input to drop.  It is more than a socket holds, but a peer may keep sending. */
 #define SKIP_LIMIT (16 * MiB)
 
 int io_poll(struct pollfd *fds, size_t count, int64_t deadline)
@@ -40,12 +41,15 @@ int io_wait(int fd, short events, int64_t deadline)
 
 size_t io_advance(struct iovec **iov, size_t count, size_t size)
 {
-	for (; count && size >= (*iov)->iov_len; count--)
-		size -= (*iov)++->iov_len;
+	struct iovec *first = *iov;
+
+	for (; count && size >= first->iov_len; first++, count--)
+		size -= first->iov_len;
 	if (count) {
-		(*iov)->iov_base = (char *)(*iov)->iov_base + size;
-		(*iov)->iov_len -= size;
+		first->iov_base = (char *)first->iov_base + size;
+		first->iov_len -= size;
 	}
+	*iov = first;
 	return count;
 }
 
@@ -71,10 +75,12 @@ static ssize_t read_raw(struct io_link *link, void *dst, size_t size, size_t ahe
 {
 	struct iovec iov[] = { { dst, size }, { link->buffer, ahead } };
 	const struct msghdr message = { .msg_iov = iov, .msg_iovlen = ahead ? 2 : 1 };
-	ssize_t n = link->descriptors.enabled ?
-			    io_descriptor_receive(&link->descriptors, link->in, message) :
-			    readv(link->in, iov, (int)message.msg_iovlen);
+	ssize_t n;
 
+	if (link->descriptors.enabled)
+		n = io_descriptor_receive(&link->descriptors, link->in, message);
+	else
+		n = readv(link->in, iov, (int)message.msg_iovlen);
 	link->readable = n == (ssize_t)(size + ahead);
 	if (!n)
 		return fail(-ECONNRESET, "the link was closed");
@@ -172,14 +178,19 @@ static ssize_t send_secure(struct io_link *link, const struct iovec *iov, size_t
 
 	if (n < 0 || io_link_has_unsent(link))
 		return n;
-	do {
+	for (;;) {
 		const struct iovec record = next_record(link, iov, count, taken);
 
-		n = record.iov_len ? tls_encrypt(link->tls, record.iov_base, record.iov_len) : 0;
+		if (!record.iov_len)
+			break;
+		n = tls_encrypt(link->tls, record.iov_base, record.iov_len);
+		if (n < 0)
+			return n;
+		if (!n)
+			break;
 		taken += n;
-	} while (n > 0);
-	if (!n)
-		n = write_ciphertext(link);
+	}
+	n = write_ciphertext(link);
 	return n < 0 ? n : taken;
 }
 
@@ -197,12 +208,13 @@ int io_link_probe_tls(void)
 
 int io_link_secure(struct io_link *link, const struct io_key *key, bool server, int64_t deadline)
 {
-	int r = tls_new(key, server, &link->tls);
+	int r = tls_create(key, server, &link->tls);
 
 	while (r >= 0) {
 		r = tls_handshake(link->tls);
 		if (r != -EAGAIN) {
-			/* Our last flight, or the alert that tells the peer why not. */
+			/* The end of our handshake, or the alert that tells the peer why it failed.
+			 */
 			const int sent = io_link_send_all(link, NULL, 0, deadline);
 
 			link->readable = true;
@@ -242,14 +254,14 @@ void io_link_init(struct io_link *link, int in, int out)
 	*link = (struct io_link){ .in = in, .out = out, .descriptors = { false, -1, -1 } };
 }
 
-void io_link_release(struct io_link *link)
+void io_link_fini(struct io_link *link)
 {
 #ifdef HAVE_OPENSSL
 	if (link->tls)
-		tls_free(link->tls);
+		tls_destroy(link->tls);
 #endif
 	link->tls = NULL;
-	io_descriptors_release(&link->descriptors);
+	io_descriptors_fini(&link->descriptors);
 }
 
 static ssize_t receive(struct io_link *link, void *dst, size_t size)
@@ -306,18 +318,18 @@ int io_link_receive_all(struct io_link *link, void *dst, size_t size, int64_t de
 	size_t done = 0;
 	int r;
 
-	while (!(r = io_link_fill(link, dst, size, &done))) {
-		r = link->readable ? 0 : io_wait(link->in, POLLIN, deadline);
-		if (r < 0)
-			break;
-	}
+	do {
+		r = io_link_fill(link, dst, size, &done);
+		if (r == 0 && !link->readable)
+			r = io_wait(link->in, POLLIN, deadline);
+	} while (r == 0);
 	return r < 0 ? r : 0;
 }
 
 int io_link_send_all(struct io_link *link, const void *src, size_t size, int64_t deadline)
 {
 	struct iovec whole = { (void *)src, size }, *iov = &whole;
-	size_t count = size > 0;
+	size_t count = size ? 1 : 0;
 
 	for (;;) {
 		const ssize_t n = io_link_send(link, iov, count);

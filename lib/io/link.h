@@ -27,10 +27,10 @@ struct io_link {
 };
 
 void io_link_init(struct io_link *link, int in, int out);
-void io_link_release(struct io_link *link);
+void io_link_fini(struct io_link *link);
 /* Whether this build, and this machine, can secure a link. */
 int io_link_probe_tls(void);
-/* Shakes hands, and encrypts from then on. */
+/* Does the TLS handshake, and encrypts from then on. */
 int io_link_secure(struct io_link *link, const struct io_key *key, bool server, int64_t deadline);
 
 /* These never wait.  The first returns the bytes sent, which may be 0, or an error. */
@@ -39,7 +39,7 @@ ssize_t io_link_send(struct io_link *link, const struct iovec *iov, size_t count
 bool io_link_has_unsent(struct io_link *link);
 /* Goes on filling @dst, of which *@done bytes are there.  1 once it is full, 0, or an error. */
 int io_link_fill(struct io_link *link, void *dst, size_t size, size_t *done);
-/* After a failure: drops the input that is there, so that the tail is the link's very last. */
+/* After a failure: drops the input that has arrived, so that @tail has its last bytes. */
 void io_link_skip_input(struct io_link *link);
 
 /* These wait, and give -ETIMEDOUT at @deadline. */

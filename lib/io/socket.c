@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Parses a daemon's address, connects to it, and sets a socket's options. */
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -8,7 +9,7 @@
 #include <unistd.h>
 #include <weir-wire.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/link.h"
 #include "lib/io/socket.h"
 
@@ -49,21 +50,34 @@ static bool take(const char **text, char c)
 	return true;
 }
 
+static bool take_user(const char **text, struct io_address *address)
+{
+	return take_word(text, NAME_CHARACTERS, address->user, sizeof(address->user)) &&
+	       take(text, '@');
+}
+
+static bool take_host(const char **text, struct io_address *address)
+{
+	if (!take(text, '['))
+		return take_word(text, NAME_CHARACTERS, address->host, sizeof(address->host));
+	return take_word(text, NAME_CHARACTERS ":%", address->host, sizeof(address->host)) &&
+	       take(text, ']');
+}
+
+static bool take_port(const char **text, struct io_address *address)
+{
+	return take_word(text, DIGITS, address->port, sizeof(address->port)) &&
+	       strtoul(address->port, NULL, 10) <= UINT16_MAX;
+}
+
+/* [USER@]HOST[:PORT] */
 static bool parse_authority(const char *text, struct io_address *address)
 {
-	bool bracketed;
-
-	if (address->scheme == IO_SSH && strchr(text, '@') &&
-	    !(take_word(&text, NAME_CHARACTERS, address->user, sizeof(address->user)) &&
-	      take(&text, '@')))
+	if (address->scheme == IO_SSH && strchr(text, '@') && !take_user(&text, address))
 		return false;
-	bracketed = take(&text, '[');
-	if (!take_word(&text, bracketed ? NAME_CHARACTERS ":%" : NAME_CHARACTERS, address->host,
-		       sizeof(address->host)) ||
-	    (bracketed && !take(&text, ']')))
+	if (!take_host(&text, address))
 		return false;
-	if (take(&text, ':') && (!take_word(&text, DIGITS, address->port, sizeof(address->port)) ||
-				 strtoul(address->port, NULL, 10) > UINT16_MAX))
+	if (take(&text, ':') && !take_port(&text, address))
 		return false;
 	return !*text;
 }
@@ -102,8 +116,10 @@ int io_address_resolve(const struct io_address *address, struct addrinfo **out)
 	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
 	const int r = getaddrinfo(address->host, address->port, &hints, out);
 
-	return r ? fail(-ENOENT, "cannot find the host '%s': %s", address->host, gai_strerror(r)) :
-		   0;
+	if (r)
+		return fail(-ENOENT, "cannot find the host '%s': %s", address->host,
+			    gai_strerror(r));
+	return 0;
 }
 
 static void set_option(int fd, int level, int name, int value)
@@ -188,7 +204,8 @@ int io_connect(const struct io_address *address, int64_t deadline)
 	for (const struct addrinfo *entry = list; left > 0 && entry; entry = entry->ai_next) {
 		const int64_t now = now_ns();
 
-		r = connect_to(entry->ai_addr, entry->ai_addrlen, now + (deadline - now) / left--);
+		r = connect_to(entry->ai_addr, entry->ai_addrlen, now + (deadline - now) / left);
+		left--;
 		if (r >= 0)
 			break;
 	}

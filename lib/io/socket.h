@@ -6,7 +6,7 @@
 #include <netdb.h>
 #include <sys/un.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 enum io_scheme {
 	IO_NO_SCHEME,

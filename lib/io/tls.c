@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* TLS by OpenSSL, which is loaded on first use so that other programs do not need it. */
 #include <dlfcn.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -6,12 +7,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <weir-wire.h>
 
-#include "lib/error.h"
+#if defined(__aarch64__) || defined(__arm__)
+#include <asm/hwcap.h>
+#elif defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+#include "lib/base/error.h"
 #include "lib/io/tls.h"
 
 #define LIBRARY "libssl.so.3"
+#define AES "TLS_AES_128_GCM_SHA256"
+#define CHACHA20 "TLS_CHACHA20_POLY1305_SHA256"
 #define BUFFER_SIZE (128 * KiB)
 #define RECORD_OVERHEAD 256 /* its header and tag, and a key update ahead of it */
 
@@ -26,13 +36,13 @@
 	X(SSL_get_error) X(SSL_get_ex_data) X(SSL_has_pending) X(SSL_new) X(SSL_read) \
 	X(SSL_session_reused) X(SSL_set_accept_state) X(SSL_set_bio) X(SSL_set_ciphersuites) \
 	X(SSL_set_connect_state) X(SSL_set_ex_data) X(SSL_set_max_early_data) \
-	X(SSL_set_num_tickets) X(SSL_set_psk_find_session_callback) \
+	X(SSL_set_num_tickets) X(SSL_set_options) X(SSL_set_psk_find_session_callback) \
 	X(SSL_set_psk_use_session_callback) X(SSL_set_verify) X(SSL_version) X(SSL_write) \
 	X(TLS_method)
 /* clang-format on */
 
 #define DECLARE(name) typeof(name) *(name);
-#define NAME(name) #name "\0"
+#define ENTRY(name) { #name, offsetof(typeof(ssl), name) },
 
 static struct {
 	FUNCTIONS(DECLARE)
@@ -48,19 +58,23 @@ struct io_tls {
 	bool server;
 };
 
+static const struct {
+	const char *name;
+	size_t offset;
+} entries[] = { FUNCTIONS(ENTRY) };
+
 static void load(void)
 {
 	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	char *slot = (char *)&ssl;
 
-	for (const char *name = FUNCTIONS(NAME); *name; name += strlen(name) + 1) {
-		void *function = library ? dlsym(library, name) : NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		void *function = library ? dlsym(library, entries[i].name) : NULL;
 
 		if (!function) {
 			snprintf(load_problem, sizeof(load_problem), "%s", dlerror());
 			return;
 		}
-		slot = mempcpy(slot, &function, sizeof(function));
+		memcpy((char *)&ssl + entries[i].offset, &function, sizeof(function));
 	}
 	/* Its exit handler would free what the link's thread is still using. */
 	if (!ssl.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL))
@@ -76,7 +90,7 @@ int tls_load(void)
 	return 0;
 }
 
-/* Leaves the thread's error queue empty, as the program's own use of OpenSSL expects. */
+/* Clears the thread's errors, as the program's own use of OpenSSL expects. */
 static const char *take_reason(void)
 {
 	const char *reason = ssl.ERR_reason_error_string(ssl.ERR_peek_error());
@@ -85,6 +99,7 @@ static const char *take_reason(void)
 	return reason ? reason : "the peer closed it";
 }
 
+/* The cipher here only ties the key to SHA-256, which both of ours use. */
 static SSL_SESSION *session_for_key(SSL *connection)
 {
 	static const unsigned char aes_128_gcm_sha256[] = { 0x13, 0x01 };
@@ -126,6 +141,36 @@ static int reject_certificate(int verified UNUSED, X509_STORE_CTX *store UNUSED)
 	return 0;
 }
 
+static bool cpu_has_aes(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_AES;
+#elif defined(__aarch64__)
+	return getauxval(AT_HWCAP) & HWCAP_AES;
+#elif defined(__arm__)
+	return getauxval(AT_HWCAP2) & HWCAP2_AES;
+#else
+	return false; /* ChaCha20 is never slow */
+#endif
+}
+
+/*
+ * Without AES instructions ChaCha20 is several times faster, and the slower end
+ * sets the pace.  So a client lists first what suits it, and a server follows
+ * that order unless it lacks the instructions itself.
+ */
+static bool order_ciphers(SSL *connection)
+{
+	if (cpu_has_aes()) {
+		ssl.SSL_clear_options(connection, SSL_OP_CIPHER_SERVER_PREFERENCE);
+		return ssl.SSL_set_ciphersuites(connection, AES ":" CHACHA20);
+	}
+	ssl.SSL_set_options(connection, SSL_OP_CIPHER_SERVER_PREFERENCE);
+	return ssl.SSL_set_ciphersuites(connection, CHACHA20 ":" AES);
+}
+
 static bool configure(struct io_tls *tls)
 {
 	SSL_CTX *context = ssl.SSL_CTX_new(ssl.TLS_method());
@@ -150,12 +195,10 @@ static bool configure(struct io_tls *tls)
 		ssl.SSL_set_connect_state(tls->ssl);
 	}
 	return ssl.SSL_set_ex_data(tls->ssl, 0, tls) && ssl.SSL_set_max_early_data(tls->ssl, 0) &&
-	       ssl.SSL_set_num_tickets(tls->ssl, 0) &&
-	       ssl.SSL_set_ciphersuites(tls->ssl,
-					"TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256");
+	       ssl.SSL_set_num_tickets(tls->ssl, 0) && order_ciphers(tls->ssl);
 }
 
-int tls_new(const struct io_key *key, bool server, struct io_tls **out)
+int tls_create(const struct io_key *key, bool server, struct io_tls **out)
 {
 	struct io_tls *tls;
 	int r = tls_load();
@@ -170,14 +213,14 @@ int tls_new(const struct io_key *key, bool server, struct io_tls **out)
 	ssl.ERR_clear_error();
 	if (!configure(tls)) {
 		r = fail(-EIO, "cannot set up TLS: %s", take_reason());
-		tls_free(tls);
+		tls_destroy(tls);
 		return r;
 	}
 	*out = tls;
 	return 0;
 }
 
-void tls_free(struct io_tls *tls)
+void tls_destroy(struct io_tls *tls)
 {
 	ssl.SSL_free(tls->ssl);
 	ssl.BIO_free(tls->network);
@@ -218,10 +261,10 @@ int tls_handshake(struct io_tls *tls)
 
 	ssl.ERR_clear_error();
 	r = ssl.SSL_do_handshake(tls->ssl);
+	if (r <= 0 && ssl.SSL_get_error(tls->ssl, r) == SSL_ERROR_WANT_READ)
+		return -EAGAIN;
 	if (r <= 0)
-		return ssl.SSL_get_error(tls->ssl, r) == SSL_ERROR_WANT_READ ?
-			       -EAGAIN :
-			       explain_handshake(tls);
+		return explain_handshake(tls);
 	io_key_wipe(&tls->key);
 	if (ssl.SSL_version(tls->ssl) != TLS1_3_VERSION || !ssl.SSL_session_reused(tls->ssl))
 		return refuse_keyless_peer(tls);
@@ -237,7 +280,7 @@ ssize_t tls_decrypt(struct io_tls *tls, void *dst, size_t size)
 {
 	int n;
 
-	/* SSL_get_error() would take an error that the program left in the queue for ours. */
+	/* SSL_get_error() would take an error that the program left behind for ours. */
 	if (ssl.ERR_peek_error())
 		ssl.ERR_clear_error();
 	n = ssl.SSL_read(tls->ssl, dst, (int)min_u64(size, TLS_RECORD_SIZE));

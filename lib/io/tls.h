@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
+#include "lib/base/util.h"
 #include "lib/io/key.h"
-#include "lib/util.h"
 
 #define TLS_RECORD_SIZE 16384
 
@@ -14,8 +14,8 @@ struct io_tls;
 
 /* Opens OpenSSL, the first time.  Says why if that cannot be done. */
 int tls_load(void);
-int tls_new(const struct io_key *key, bool server, struct io_tls **out);
-void tls_free(struct io_tls *tls);
+int tls_create(const struct io_key *key, bool server, struct io_tls **out);
+void tls_destroy(struct io_tls *tls);
 
 /* 0 once the peer has proved that it holds the key; -EAGAIN until more has arrived. */
 int tls_handshake(struct io_tls *tls);

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
+/* Parses JSON within limits, and reads its values with messages that say what is amiss. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/plan/document.h"
 
+#define BOM "\xef\xbb\xbf"
+
 /*
- * Jansson's integers are signed.  One that only a u64 can hold has at least 19
- * digits, which is just room to respell it as a string of a mark and 16 hex digits.
+ * Jansson's integers are signed, so it refuses a "wide" one, which only a u64 can hold.  Such a
+ * number has at least 19 digits.  That is just room to respell it in place as a string: two
+ * quotes, a mark and 16 hex digits.
  */
 #define WIDE_MARK '\x7f'
 #define WIDE_LENGTH 17
@@ -38,8 +42,21 @@ static bool as_wide(const json_t *value, uint64_t *out)
 	return true;
 }
 
-/* Refuses what would cost the parser too much stack or memory, before it allocates any. */
-static int survey(char *text, size_t size)
+/* Where the closing quote is of the string that opens at @start; @size or more if it has none. */
+static size_t string_end(const char *text, size_t size, size_t start)
+{
+	size_t at = start + 1;
+
+	while (at < size && text[at] != '"')
+		at += text[at] == '\\' ? 2 : 1;
+	return at;
+}
+
+/*
+ * Refuses what would cost the parser too much stack or memory, before it allocates any.  Also
+ * respells the wide integers.
+ */
+static int check_limits(char *text, size_t size)
 {
 	size_t depth = 0, values = 0;
 
@@ -47,17 +64,16 @@ static int survey(char *text, size_t size)
 		char c = text[i];
 
 		if (c == '"') {
-			for (i++; i < size && text[i] != '"'; i++)
-				i += text[i] == '\\';
+			i = string_end(text, size, i);
 		} else if (c == '[' || c == '{') {
 			values++;
 			if (++depth > DOC_MAX_DEPTH)
-				return plan_fail(
-					-E2BIG,
-					"the JSON is nested deeper than the limit of %d levels",
-					DOC_MAX_DEPTH);
+				return fail(-E2BIG,
+					    "the JSON is nested deeper than the limit of %d levels",
+					    DOC_MAX_DEPTH);
 		} else if (c == ']' || c == '}') {
-			depth -= depth > 0;
+			if (depth)
+				depth--;
 		} else if (c == ',') {
 			values++;
 		} else if (c == '-' || isdigit((unsigned char)c)) {
@@ -67,8 +83,8 @@ static int survey(char *text, size_t size)
 			i += length - 1;
 		}
 		if (values > DOC_MAX_VALUES)
-			return plan_fail(-E2BIG, "the JSON has more than the limit of %d values",
-					 DOC_MAX_VALUES);
+			return fail(-E2BIG, "the JSON has more than the limit of %d values",
+				    DOC_MAX_VALUES);
 	}
 	return 0;
 }
@@ -97,6 +113,26 @@ static const char *syntax_hint(const char *text, size_t at)
 	return at && text[at - 1] == ',' ? " (JSON allows no comma after the last item)" : "";
 }
 
+/* Tells other files apart by their start, so that a large one is not read to be refused. */
+int doc_load(const struct source *source, const char *kind, char **text, size_t *size)
+{
+	char head[16] = "";
+	size_t start, first;
+	int r = source_peek(source, head, sizeof(head) - 1);
+
+	*text = NULL;
+	if (r < 0)
+		return r;
+	start = strncmp(head, BOM, strlen(BOM)) ? 0 : strlen(BOM);
+	first = start + strspn(head + start, " \t\r\n");
+	if ((first < sizeof(head) - 1 && head[first] != '{' && head[first] != '/') ||
+	    (source->size > 1 && !head[1]))
+		return source_refuse(source, phrase("a %s: a JSON object in UTF-8", kind).text);
+	*size = source->size - start;
+	return source_load(source, phrase("the %s", kind).text, start, source->size - start,
+			   DOC_MAX_SIZE, text);
+}
+
 int doc_parse(char *text, size_t size, json_t **out)
 {
 	json_error_t error;
@@ -104,7 +140,7 @@ int doc_parse(char *text, size_t size, json_t **out)
 	int r;
 
 	*out = NULL;
-	r = survey(text, size);
+	r = check_limits(text, size);
 	if (r < 0)
 		return r;
 	*out = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
@@ -112,18 +148,18 @@ int doc_parse(char *text, size_t size, json_t **out)
 		return 0;
 	/* Jansson leaves the text empty when an allocation fails. */
 	if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)
-		return plan_fail_memory();
+		return fail_memory();
 
 	last = error.position > 0 && (size_t)error.position <= size ? error.position - 1 : 0;
 	if (json_error_code(&error) == json_error_duplicate_key)
-		r = plan_fail(-EINVAL, "duplicate key %s", string_before(text, last).text);
+		r = fail(-EINVAL, "duplicate key %s", string_before(text, last).text);
 	else if (json_error_code(&error) == json_error_premature_end_of_input)
-		r = plan_fail(-EINVAL, "the JSON is truncated: %s", error.text);
+		r = fail(-EINVAL, "the JSON is truncated: %s", error.text);
 	else if (json_error_code(&error) == json_error_invalid_utf8)
-		r = plan_fail(-EINVAL, "expected UTF-8 text: %s", error.text);
+		r = fail(-EINVAL, "expected UTF-8 text: %s", error.text);
 	else
-		r = plan_fail(-EINVAL, "invalid JSON: %s%s", error.text, syntax_hint(text, last));
-	return plan_fail_in(r, "line %d, column %d", error.line, error.column);
+		r = fail(-EINVAL, "invalid JSON: %s%s", error.text, syntax_hint(text, last));
+	return fail_in(r, "line %d, column %d", error.line, error.column);
 }
 
 static struct phrase describe(const json_t *value)
@@ -156,7 +192,7 @@ static struct phrase describe(const json_t *value)
 
 void doc_explain(const json_t *value, const char *expected)
 {
-	plan_error_set("found %s, expected %s", describe(value).text, expected);
+	error_set("found %s, expected %s", describe(value).text, expected);
 }
 
 int doc_check_keys(json_t *object, const char *const *keys)
@@ -176,8 +212,8 @@ int doc_check_keys(json_t *object, const char *const *keys)
 			continue;
 		for (i = 0; keys[i]; i++)
 			phrase_list_add(&known, quote(keys[i]).text);
-		return plan_fail(-EINVAL, "unknown key %s, expected one of %s", quote(key).text,
-				 known.text);
+		return fail(-EINVAL, "unknown key %s, expected one of %s", quote(key).text,
+			    known.text);
 	}
 	return 0;
 }
@@ -185,7 +221,7 @@ int doc_check_keys(json_t *object, const char *const *keys)
 static int check_count(size_t count, size_t limit)
 {
 	if (count > limit)
-		return plan_fail(-E2BIG, "found %zu entries, over the limit of %zu", count, limit);
+		return fail(-E2BIG, "found %zu entries, over the limit of %zu", count, limit);
 	return 0;
 }
 

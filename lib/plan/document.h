@@ -5,13 +5,16 @@
 
 #include <jansson.h>
 
+#include "lib/plan/source.h"
 #include "lib/plan/tensor.h"
 
 #define DOC_MAX_SIZE (64 << 20)
 #define DOC_MAX_DEPTH 32
 #define DOC_MAX_VALUES 2000000
 
-/* Parses @size bytes, which are followed by a NUL, and spoils them. */
+/* Loads a file that is to hold a JSON object, a @kind such as "plan".  Free @text either way. */
+int doc_load(const struct source *source, const char *kind, char **text, size_t *size);
+/* Parses @size bytes, which are followed by a NUL, and may change them. */
 int doc_parse(char *text, size_t size, json_t **out);
 
 /* Sets the message "found @value, expected @expected". */
@@ -21,7 +24,7 @@ void doc_explain(const json_t *value, const char *expected);
 /* Passes on @r, having said in a failure's message which member it concerns. */
 static inline int doc_in_key(int r, const char *key)
 {
-	return r < 0 ? plan_fail_in(r, "%s", quote(key).text) : r;
+	return r < 0 ? fail_in(r, "%s", quote(key).text) : r;
 }
 
 /* Reads @object's member @key with one of the functions below. */

@@ -25,8 +25,8 @@ static int refuse(const char *at, const char *expected)
 
 	while (size && at[size - 1] == ' ')
 		size--;
-	return plan_fail(-EINVAL, "found %s, expected %s",
-			 size ? quote_bytes(at, size).text : "its end", expected);
+	return fail(-EINVAL, "found %s, expected %s", size ? quote_bytes(at, size).text : "its end",
+		    expected);
 }
 
 static int parse_string(const char **at, char *out, size_t size)
@@ -49,7 +49,7 @@ static int parse_descr(const char **at, struct npy_header *header)
 	int r;
 
 	if (take(at, "["))
-		return plan_fail(-EINVAL, "found a structured type, expected plain numbers");
+		return fail(-EINVAL, "found a structured type, expected plain numbers");
 	r = parse_string(at, header->descr, sizeof(header->descr));
 	if (r < 0)
 		return r;
@@ -57,8 +57,7 @@ static int parse_descr(const char **at, struct npy_header *header)
 	if (*type && strchr("<>|=", *type))
 		type++;
 	if (*type == 'O')
-		return plan_fail(-EINVAL,
-				 "found Python objects in a pickle, expected plain numbers");
+		return fail(-EINVAL, "found Python objects in a pickle, expected plain numbers");
 	header->tensor.dtype = dtype_find(SPELLING_NUMPY, type);
 	return 0;
 }
@@ -66,7 +65,9 @@ static int parse_descr(const char **at, struct npy_header *header)
 static int parse_order(const char **at, struct npy_header *header)
 {
 	header->fortran_order = take(at, "True");
-	return header->fortran_order || take(at, "False") ? 0 : refuse(*at, "True or False");
+	if (!header->fortran_order && !take(at, "False"))
+		return refuse(*at, "True or False");
+	return 0;
 }
 
 static int parse_shape(const char **at, struct npy_header *header)
@@ -83,10 +84,12 @@ static int parse_shape(const char **at, struct npy_header *header)
 		if (!isdigit((unsigned char)**at) || dimension > MAX_BYTES)
 			return refuse(*at, "a dimension from 0 to 2^63 - 1");
 		if (tensor->rank == WEIR_MAX_RANK)
-			return plan_fail(-E2BIG, "found more dimensions than the limit of %d",
-					 WEIR_MAX_RANK);
+			return fail(-E2BIG, "found more dimensions than the limit of %d",
+				    WEIR_MAX_RANK);
 		tensor->shape[tensor->rank++] = dimension;
-		*at = end + (*end == 'L'); /* Python 2 */
+		*at = end;
+		if (**at == 'L') /* Python 2 */
+			++*at;
 		if (!take(at, ",") && **at != ')')
 			return refuse(*at, "',' or ')'");
 	}
@@ -111,23 +114,23 @@ static int parse_member(const char **at, bool *seen, struct npy_header *header)
 		return r;
 	if (!take(at, ":"))
 		return refuse(*at, "':'");
-	for (size_t i = 0; i < LENGTH(members); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
 		if (strcmp(key, members[i].key) != 0)
 			continue;
 		if (seen[i])
-			return plan_fail(-EINVAL, "duplicate key \"%s\"", key);
+			return fail(-EINVAL, "duplicate key \"%s\"", key);
 		seen[i] = true;
 		r = members[i].parse(at, header);
-		return r < 0 ? plan_fail_in(r, "\"%s\"", key) : 0;
+		return r < 0 ? fail_in(r, "\"%s\"", key) : 0;
 	}
-	return plan_fail(-EINVAL,
-			 "unknown key %s, expected one of \"descr\", \"fortran_order\", \"shape\"",
-			 quote(key).text);
+	return fail(-EINVAL,
+		    "unknown key %s, expected one of \"descr\", \"fortran_order\", \"shape\"",
+		    quote(key).text);
 }
 
 static int parse_dictionary(const char *at, struct npy_header *header)
 {
-	bool seen[LENGTH(members)] = { false };
+	bool seen[ARRAY_SIZE(members)] = { false };
 
 	if (!take(&at, "{"))
 		return refuse(at, "'{'");
@@ -142,9 +145,9 @@ static int parse_dictionary(const char *at, struct npy_header *header)
 	skip_space(&at);
 	if (*at)
 		return refuse(at, "only padding after '}'");
-	for (size_t i = 0; i < LENGTH(members); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
 		if (!seen[i])
-			return plan_fail(-EINVAL, "the key \"%s\" is missing", members[i].key);
+			return fail(-EINVAL, "the key \"%s\" is missing", members[i].key);
 	return 0;
 }
 
@@ -172,8 +175,8 @@ int npy_read_header(const struct source *source, struct npy_header *header)
 	if (r < 0)
 		return r;
 	if (head.major < 1 || head.major > 3 || head.minor)
-		return plan_fail(-EOPNOTSUPP, "found .npy version %u.%u, expected 1.0, 2.0 or 3.0",
-				 head.major, head.minor);
+		return fail(-EOPNOTSUPP, "found .npy version %u.%u, expected 1.0, 2.0 or 3.0",
+			    head.major, head.minor);
 
 	size = little_endian(head.length, length_size);
 	r = source_load(source, "the header", start, size, NPY_MAX_HEADER, &text);
@@ -182,5 +185,5 @@ int npy_read_header(const struct source *source, struct npy_header *header)
 	header->data_offset = start + size;
 	r = parse_dictionary(text, header);
 	free(text);
-	return r < 0 ? plan_fail_in(r, "the .npy header") : 0;
+	return r < 0 ? fail_in(r, "the .npy header") : 0;
 }

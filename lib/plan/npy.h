@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* NumPy's .npy files: a header that describes one array, and then its data. */
 #ifndef WEIR_PLAN_NPY_H
 #define WEIR_PLAN_NPY_H
 

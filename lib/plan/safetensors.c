@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* Reads and checks the header of a safetensors file, which says where each tensor is. */
 #include <ctype.h>
 
 #include "lib/plan/safetensors.h"
 
-#define LENGTH_SIZE 8 /* the header's length comes first, in this many bytes */
+#define LENGTH_SIZE 8		  /* the header's length comes first, in this many bytes */
+#define MAX_HEADER_SIZE 100000000 /* the format's own limit */
 
 static int read_entry(const struct safetensors *file, json_t *entry, struct stored_tensor *out)
 {
@@ -22,10 +24,10 @@ static int read_entry(const struct safetensors *file, json_t *entry, struct stor
 	if (r != 0)
 		return r;
 	if (range[1] < range[0])
-		return plan_fail(-EINVAL,
-				 "found \"data_offsets\" [%" PRIu64 ", %" PRIu64
-				 "], expected the start before the end",
-				 range[0], range[1]);
+		return fail(-EINVAL,
+			    "found \"data_offsets\" [%" PRIu64 ", %" PRIu64
+			    "], expected the start before the end",
+			    range[0], range[1]);
 	out->file_offset = file->data_offset + range[0];
 	tensor->bytes = range[1] - range[0];
 
@@ -35,8 +37,8 @@ static int read_entry(const struct safetensors *file, json_t *entry, struct stor
 		return 0;
 	r = tensor_measure(tensor, &bytes);
 	if (r == 0 && bytes != tensor->bytes)
-		return plan_fail(-EINVAL, "found %" PRIu64 " bytes, expected %" PRIu64 " for %s",
-				 tensor->bytes, bytes, tensor_describe(tensor).text);
+		return fail(-EINVAL, "found %" PRIu64 " bytes, expected %" PRIu64 " for %s",
+			    tensor->bytes, bytes, tensor_describe(tensor).text);
 	return r;
 }
 
@@ -51,7 +53,7 @@ static int check_entries(const struct source *source, const struct safetensors *
 		int r = read_entry(file, entry, &stored);
 
 		if (r < 0)
-			return plan_fail_in(r, "tensor %s", quote(name).text);
+			return fail_in(r, "tensor %s", quote(name).text);
 		if (stored.file_offset + stored.tensor.bytes > end)
 			end = stored.file_offset + stored.tensor.bytes;
 	}
@@ -65,7 +67,7 @@ static bool seems_safetensors(const struct source *source, uint64_t header_size,
 		return false;
 	if (first == '{')
 		return header_size >> 56 == 0 || header_size >> 56 >= 0x7f;
-	return header_size <= DOC_MAX_SIZE && (source->size == LENGTH_SIZE || isspace(first));
+	return header_size <= MAX_HEADER_SIZE && (source->size == LENGTH_SIZE || isspace(first));
 }
 
 int safetensors_read(const struct source *source, struct safetensors *file)
@@ -77,7 +79,7 @@ int safetensors_read(const struct source *source, struct safetensors *file)
 
 	*file = (struct safetensors){ 0 };
 	if (HOST_IS_BIG_ENDIAN)
-		return plan_fail(-EOPNOTSUPP, "weights are little-endian, and this machine is not");
+		return fail(-EOPNOTSUPP, "weights are little-endian, and this machine is not");
 	r = source_peek(source, head, sizeof(head));
 	if (r < 0)
 		return r;
@@ -85,7 +87,7 @@ int safetensors_read(const struct source *source, struct safetensors *file)
 	if (!seems_safetensors(source, size, head[LENGTH_SIZE]))
 		return source_refuse(source, "a safetensors file");
 
-	r = source_load(source, "the header", LENGTH_SIZE, size, DOC_MAX_SIZE, &text);
+	r = source_load(source, "the header", LENGTH_SIZE, size, MAX_HEADER_SIZE, &text);
 	if (r < 0)
 		return r;
 	file->data_offset = LENGTH_SIZE + size;
@@ -97,17 +99,17 @@ int safetensors_read(const struct source *source, struct safetensors *file)
 	if (r == 0 && !json_is_object(file->header))
 		r = doc_refuse(file->header, "an object");
 	if (r < 0) {
-		plan_error_prefix("the safetensors header");
+		error_prefix("the safetensors header");
 	} else {
 		json_object_del(file->header, "__metadata__");
 		r = check_entries(source, file);
 	}
 	if (r < 0)
-		safetensors_free(file);
+		safetensors_fini(file);
 	return r;
 }
 
-void safetensors_free(struct safetensors *file)
+void safetensors_fini(struct safetensors *file)
 {
 	json_decref(file->header);
 	file->header = NULL;
@@ -123,6 +125,6 @@ int safetensors_find(const struct safetensors *file, const char *name, struct st
 		return read_entry(file, entry, out);
 	json_object_foreach(file->header, key, entry)
 		phrase_list_add(&names, quote(key).text);
-	return plan_fail(-ENOENT, "expected a tensor %s, found %s", quote(name).text,
-			 names.text[0] ? names.text : "none");
+	return fail(-ENOENT, "expected a tensor %s, found %s", quote(name).text,
+		    names.text[0] ? names.text : "none");
 }

@@ -20,7 +20,7 @@ struct stored_tensor {
 /* Checks every entry, and that the file holds all of their data. */
 int safetensors_read(const struct source *source, struct safetensors *file);
 /* Harmless on a zeroed @file. */
-void safetensors_free(struct safetensors *file);
+void safetensors_fini(struct safetensors *file);
 /* -ENOENT lists the tensors that there are. */
 int safetensors_find(const struct safetensors *file, const char *name, struct stored_tensor *out);
 

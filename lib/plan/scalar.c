@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Turns a plan's typed numbers into the bits that a kernel gets. */
 #include <string.h>
 
 #include "lib/plan/scalar.h"
@@ -67,9 +68,13 @@ static int parse_value(const json_t *value, enum weir_dtype dtype, struct scalar
 		r = doc_signed(value, (int64_t)(mask >> 1), &whole);
 		scalar->bits = (uint64_t)whole & mask;
 		return r;
-	default:
+	case WEIR_DTYPE_F16:
+	case WEIR_DTYPE_BF16:
+	case WEIR_DTYPE_F32:
+	case WEIR_DTYPE_F64:
 		return parse_float(value, dtype, &scalar->bits);
 	}
+	abort();
 }
 
 int scalar_parse(json_t *json, struct scalar *scalar)
@@ -87,6 +92,9 @@ int scalar_parse(json_t *json, struct scalar *scalar)
 
 void scalar_store(const struct scalar *scalar, uint8_t *to)
 {
-	for (uint32_t i = 0; i < scalar->size; i++)
-		to[HOST_IS_BIG_ENDIAN ? scalar->size - 1 - i : i] = scalar->bits >> 8 * i;
+	const uint8_t *low_bytes = (const uint8_t *)&scalar->bits;
+
+	if (HOST_IS_BIG_ENDIAN)
+		low_bytes += sizeof(scalar->bits) - scalar->size;
+	memcpy(to, low_bytes, scalar->size);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* Reads input files, and says what a file seems to be when it is the wrong kind. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,16 +10,27 @@
 
 #define SNIFF_SIZE 1024
 
+int path_beside(const char *path, const char *name, char **out)
+{
+	const char *slash = strrchr(path, '/');
+	const int folder = name[0] == '/' || !slash ? 0 : (int)(slash + 1 - path);
+
+	if (asprintf(out, "%.*s%s", folder, path, name) >= 0)
+		return 0;
+	*out = NULL;
+	return fail_memory();
+}
+
 static int require_regular(const struct stat *status)
 {
 	if (S_ISREG(status->st_mode))
 		return 0;
 	if (S_ISDIR(status->st_mode))
-		return plan_fail(-EISDIR, "found a directory, expected a regular file");
+		return fail(-EISDIR, "found a directory, expected a regular file");
 	if (S_ISFIFO(status->st_mode))
-		return plan_fail(-EINVAL, "found a FIFO or pipe, expected a regular file");
-	return plan_fail(-EINVAL, "found %s, expected a regular file",
-			 S_ISSOCK(status->st_mode) ? "a socket" : "a device");
+		return fail(-EINVAL, "found a FIFO or pipe, expected a regular file");
+	return fail(-EINVAL, "found %s, expected a regular file",
+		    S_ISSOCK(status->st_mode) ? "a socket" : "a device");
 }
 
 int source_open(struct source *source, const char *path)
@@ -26,16 +39,16 @@ int source_open(struct source *source, const char *path)
 	int r;
 
 	*source = (struct source){ .fd = -1 };
-	/* Look first, since merely opening a device can set it off. */
-	r = stat(path, &status) ? plan_fail_errno() : require_regular(&status);
+	/* Look first, since opening a device can have effects. */
+	r = stat(path, &status) ? fail_with_errno() : require_regular(&status);
 	if (r < 0)
 		return r;
 	source->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (source->fd < 0)
-		return plan_fail_errno();
+		return fail_with_errno();
 	/* io_uring would honour O_NONBLOCK even on a regular file. */
 	if (fstat(source->fd, &status) || fcntl(source->fd, F_SETFL, 0))
-		r = plan_fail_errno();
+		r = fail_with_errno();
 	else
 		r = require_regular(&status);
 	if (r < 0)
@@ -56,10 +69,10 @@ int source_require(const struct source *source, const char *what, uint64_t offse
 {
 	if (offset <= source->size && size <= source->size - offset)
 		return 0;
-	return plan_fail(-ENODATA,
-			 "the file is truncated: found %" PRIu64 " bytes, expected %" PRIu64
-			 " to reach the end of %s",
-			 source->size, offset + size, what);
+	return fail(-ENODATA,
+		    "the file is truncated: found %" PRIu64 " bytes, expected %" PRIu64
+		    " to reach the end of %s",
+		    source->size, offset + size, what);
 }
 
 int source_read(const struct source *source, uint64_t offset, void *data, size_t size)
@@ -71,10 +84,9 @@ int source_read(const struct source *source, uint64_t offset, void *data, size_t
 		if (n > 0)
 			done += n;
 		else if (n == 0)
-			return plan_fail(-ENODATA,
-					 "the file was truncated while it was being read");
+			return fail(-ENODATA, "the file was truncated while it was being read");
 		else if (errno != EINTR)
-			return plan_fail_errno();
+			return fail_with_errno();
 	}
 	return 0;
 }
@@ -87,14 +99,14 @@ int source_load(const struct source *source, const char *what, uint64_t offset, 
 
 	*out = NULL;
 	if (size > limit)
-		return plan_fail(-E2BIG, "%s has %" PRIu64 " bytes, over the limit of %zu", what,
-				 size, limit);
+		return fail(-E2BIG, "%s has %" PRIu64 " bytes, over the limit of %zu", what, size,
+			    limit);
 	r = source_require(source, what, offset, size);
 	if (r < 0)
 		return r;
 	data = malloc(size + 1);
 	if (!data)
-		return plan_fail_memory();
+		return fail_memory();
 	r = source_read(source, offset, data, size);
 	if (r < 0) {
 		free(data);
@@ -108,7 +120,7 @@ int source_load(const struct source *source, const char *what, uint64_t offset, 
 int source_peek(const struct source *source, void *head, size_t size)
 {
 	memset(head, 0, size);
-	return source_read(source, 0, head, source->size < size ? source->size : size);
+	return source_read(source, 0, head, min_u64(source->size, size));
 }
 
 #define MAGIC(bytes, what)                     \
@@ -117,7 +129,7 @@ int source_peek(const struct source *source, void *head, size_t size)
 	}
 #define PICKLE "a Python pickle"
 
-/* What people have at hand when they mean another file. */
+/* Kinds of file that are often given by mistake. */
 static const struct {
 	const char *magic;
 	size_t size;
@@ -160,7 +172,7 @@ static struct phrase sniff(const char *head, size_t size)
 		return phrase("an empty file");
 	if (size > 9 && !memcmp(head + 4, "\0\0\0\0{", 5))
 		return phrase("a safetensors file");
-	for (size_t i = 0; i < LENGTH(formats); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (size >= formats[i].size && !memcmp(head, formats[i].magic, formats[i].size))
 			return phrase("%s", formats[i].what);
 	if (is_text(head, size)) {
@@ -181,8 +193,6 @@ void source_explain(const struct source *source, const char *expected)
 	char head[SNIFF_SIZE + 1] = "";
 
 	if (source_peek(source, head, SNIFF_SIZE) == 0)
-		plan_error_set(
-			"found %s, expected %s",
-			sniff(head, source->size < SNIFF_SIZE ? source->size : SNIFF_SIZE).text,
-			expected);
+		error_set("found %s, expected %s",
+			  sniff(head, min_u64(source->size, SNIFF_SIZE)).text, expected);
 }

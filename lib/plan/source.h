@@ -3,12 +3,19 @@
 #ifndef WEIR_PLAN_SOURCE_H
 #define WEIR_PLAN_SOURCE_H
 
-#include "lib/plan/error.h"
+#include <stdlib.h>
+
+#include "lib/plan/phrase.h"
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 struct source {
 	int fd; /* -1 when closed */
 	uint64_t size;
 };
+
+/* The path, to be freed, of what the file at @path calls @name. */
+int path_beside(const char *path, const char *name, char **out);
 
 /* Regular files only; it does not wait for a FIFO's writer. */
 int source_open(struct source *source, const char *path);
@@ -27,5 +34,20 @@ int source_peek(const struct source *source, void *head, size_t size);
 /* Sets a message that says what the file seems to be instead of @expected. */
 void source_explain(const struct source *source, const char *expected);
 #define source_refuse(source, expected) (source_explain(source, expected), -EINVAL)
+
+/* Fails with errno's text alone, for a caller to name the file. */
+static inline int fail_with_errno(void)
+{
+	return fail(error_from_outside(-errno), "%m");
+}
+
+static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	while (size--)
+		value = value << 8 | bytes[size];
+	return value;
+}
 
 #endif

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: MIT
+/* Parses a plan's JSON: the whole, its buffers and its kernels. */
 #include <string.h>
 
+#include "lib/plan/parser.h"
 #include "lib/plan/scalar.h"
-#include "lib/plan/spec.h"
 
-#define BOM "\xef\xbb\xbf"
+#define ALSO_OUTPUT " (output)"
 
-struct parser {
-	struct spec *spec;
-	/* Each maps a name to its index in the spec. */
-	json_t *buffers;
-	json_t *kernels;
-};
-
-static int copy_string(const json_t *value, char **out)
+int copy_string(const json_t *value, char **out)
 {
 	const char *string;
 	int r = doc_string(value, &string);
@@ -21,23 +15,22 @@ static int copy_string(const json_t *value, char **out)
 	if (r < 0)
 		return r;
 	*out = strdup(string);
-	return *out ? 0 : plan_fail_memory();
+	return *out ? 0 : fail_memory();
 }
 
-/* Enters @name in @index as its next entry, and copies it. */
-static int declare(json_t *index, const char *name, char **copy)
+int declare(json_t *index, const char *name, char **copy)
 {
 	json_int_t next = (json_int_t)json_object_size(index);
 
 	if (!*name)
-		return plan_fail(-EINVAL, "found an empty name");
+		return fail(-EINVAL, "found an empty name");
 	*copy = strdup(name);
 	if (!*copy || json_object_set_new(index, name, json_integer(next)))
-		return plan_fail_memory();
+		return fail_memory();
 	return 0;
 }
 
-static int look_up(const json_t *value, json_t *index, const char *kind, size_t *out)
+int look_up(const json_t *value, json_t *index, const char *kind, size_t *out)
 {
 	struct phrase names = { "" };
 	const char *name;
@@ -52,8 +45,27 @@ static int look_up(const json_t *value, json_t *index, const char *kind, size_t 
 	}
 	json_object_foreach(index, name, entry)
 		phrase_list_add(&names, quote(name).text);
-	return plan_fail(-EINVAL, "unknown %s %s; the plan has %s", kind,
-			 quote(json_string_value(value)).text, names.text[0] ? names.text : "none");
+	return fail(-EINVAL, "unknown %s %s; the plan has %s", kind,
+		    quote(json_string_value(value)).text, names.text[0] ? names.text : "none");
+}
+
+int parse_expression(const json_t *value, const struct parser *parser, expr_id *out)
+{
+	struct expr_table *table = &parser->spec->exprs;
+	int64_t number;
+
+	if (json_is_string(value))
+		return expr_parse(table, json_string_value(value), out);
+	if (doc_signed(value, INT64_MAX, &number) < 0)
+		return doc_refuse(value, "a whole number or an expression");
+	return expr_constant(table, number, out);
+}
+
+int parse_amount(const json_t *value, const struct parser *parser, uint64_t max, struct amount *out)
+{
+	if (parser->spec->version > 1 && json_is_string(value))
+		return parse_expression(value, parser, &out->expr);
+	return doc_unsigned(value, max, &out->fixed);
 }
 
 /* Buffers */
@@ -66,7 +78,7 @@ static int parse_dtype(const json_t *value, uint32_t *dtype)
 	return r < 0 ? r : dtype_parse(name, dtype);
 }
 
-static int parse_role(const json_t *value, enum buffer_role *role)
+static int parse_role(const json_t *value, const struct spec *spec, enum buffer_role *role)
 {
 	const char *name = json_string_value(value);
 
@@ -74,23 +86,70 @@ static int parse_role(const json_t *value, enum buffer_role *role)
 		*role = ROLE_INPUT;
 	else if (name && !strcmp(name, "output"))
 		*role = ROLE_OUTPUT;
-	else
+	else if (spec->version == 1)
 		return doc_refuse(value, "\"input\" or \"output\"");
+	else if (name && !strcmp(name, "state"))
+		*role = ROLE_STATE;
+	else
+		return doc_refuse(value, "\"input\", \"output\" or \"state\"");
 	return 0;
 }
 
-static int parse_port(json_t *json, struct spec_buffer *buffer)
+static int check_axis(const json_t *value, const struct spec *spec, enum buffer_role role,
+		      expr_id axis)
 {
-	struct weir_tensor *tensor = &buffer->tensor;
-	int r = doc_keys(json, "role", "dtype", "shape");
+	const struct spec_dimension *dimension = spec_dimension_of(spec, axis);
 
+	if (!axis || role == ROLE_OUTPUT)
+		return 0;
+	if (role == ROLE_STATE)
+		return doc_refuse(value, "a number: state has a fixed shape");
+	if (!dimension || dimension->public.kind != WEIR_DIMENSION_GIVEN ||
+	    dimension->public.min < 0)
+		return doc_refuse(value, "a number, or a dimension that the caller sets and that "
+					 "is never negative");
+	return 0;
+}
+
+static int parse_shape(json_t *value, const struct parser *parser, struct spec_buffer *buffer)
+{
+	struct spec_port *port = buffer->port;
+	int r = doc_array(value, WEIR_MAX_RANK, &value);
+
+	for (size_t i = 0; r == 0 && i < json_array_size(value); i++) {
+		const json_t *size = json_array_get(value, i);
+
+		r = parse_amount(size, parser, MAX_BYTES, &port->axes[i]);
+		if (r == 0)
+			r = check_axis(size, parser->spec, buffer->role, port->axes[i].expr);
+		port->varies |= port->axes[i].expr != 0;
+	}
+	buffer->tensor.rank = json_array_size(value);
+	return r;
+}
+
+static int parse_port(const struct parser *parser, json_t *json, struct spec_buffer *buffer)
+{
+	struct spec *spec = parser->spec;
+	int r = spec->version == 1 ? doc_keys(json, "role", "dtype", "shape") : 0;
+
+	buffer->port = calloc(1, sizeof(*buffer->port));
+	if (!buffer->port)
+		return fail_memory();
+	buffer->port->index = spec->n_ports++;
+	buffer->port->public.capacity = WEIR_WHOLE;
 	if (r == 0)
-		r = doc_get(parse_role, json, "role", &buffer->role);
+		r = doc_get(parse_role, json, "role", spec, &buffer->role);
 	if (r == 0)
-		r = doc_get(parse_dtype, json, "dtype", &tensor->dtype);
+		r = doc_keys(json, "role", "dtype", "shape", "bytes");
 	if (r == 0)
-		r = doc_get(doc_shape, json, "shape", tensor);
-	return r < 0 ? r : tensor_measure(tensor, &tensor->bytes);
+		r = doc_get(parse_dtype, json, "dtype", &buffer->tensor.dtype);
+	if (r == 0)
+		r = doc_get(parse_shape, json, "shape", parser, buffer);
+	if (r == 0)
+		r = doc_get_optional(doc_unsigned, json, "bytes", MAX_BYTES,
+				     &buffer->port->public.capacity);
+	return r;
 }
 
 static int parse_weights(const struct spec *spec, json_t *json, struct spec_buffer *buffer)
@@ -106,24 +165,38 @@ static int parse_weights(const struct spec *spec, json_t *json, struct spec_buff
 	if (r == 0)
 		r = doc_get_optional(doc_shape, json, "shape", &buffer->tensor);
 	if (r == 0 && !spec->weights)
-		return plan_fail(-EINVAL, "found a \"tensor\", but the plan has no \"weights\"");
+		return fail(-EINVAL, "found a \"tensor\", but the plan has no \"weights\"");
 	return r;
 }
 
-static int parse_buffer(const struct spec *spec, json_t *json, struct spec_buffer *buffer)
+static int parse_buffer(const struct parser *parser, json_t *json, struct spec_buffer *buffer)
 {
 	int r = doc_keys(json, "role", "dtype", "shape", "tensor", "bytes");
 
 	if (r < 0)
 		return r;
 	if (json_object_get(json, "role"))
-		return parse_port(json, buffer);
+		return parse_port(parser, json, buffer);
 	if (json_object_get(json, "tensor"))
-		return parse_weights(spec, json, buffer);
+		return parse_weights(parser->spec, json, buffer);
 	if (!json_object_get(json, "bytes"))
-		return plan_fail(-EINVAL, "expected a key \"role\", \"tensor\" or \"bytes\"");
+		return fail(-EINVAL, "expected a key \"role\", \"tensor\" or \"bytes\"");
 	r = doc_keys(json, "bytes");
 	return r < 0 ? r : doc_get(doc_unsigned, json, "bytes", MAX_BYTES, &buffer->tensor.bytes);
+}
+
+/* Buffers' names are unique, so an output that is named like an input has a suffix in the file. */
+static void remove_suffix(const struct parser *parser, struct spec_buffer *output)
+{
+	char *name = (char *)output->tensor.name, *suffix = strrchr(name, ALSO_OUTPUT[0]);
+	const json_t *index;
+
+	if (!suffix || strcmp(suffix, ALSO_OUTPUT) != 0)
+		return;
+	*suffix = '\0';
+	index = json_object_get(parser->buffers, name);
+	if (!index || parser->spec->buffers[json_integer_value(index)].role != ROLE_INPUT)
+		*suffix = ALSO_OUTPUT[0];
 }
 
 static int parse_buffers(struct parser *parser, json_t *buffers)
@@ -132,9 +205,9 @@ static int parse_buffers(struct parser *parser, json_t *buffers)
 	const char *name;
 	json_t *json;
 
-	spec->buffers = new_array(json_object_size(buffers), sizeof(*spec->buffers));
+	spec->buffers = array_alloc(json_object_size(buffers), sizeof(*spec->buffers));
 	if (!spec->buffers)
-		return plan_fail_memory();
+		return fail_memory();
 	json_object_foreach(buffers, name, json) {
 		struct spec_buffer *buffer = &spec->buffers[spec->n_buffers++];
 		char *copy = NULL;
@@ -142,11 +215,14 @@ static int parse_buffers(struct parser *parser, json_t *buffers)
 
 		buffer->tensor.name = copy;
 		if (r == 0)
-			r = parse_buffer(spec, json, buffer);
+			r = parse_buffer(parser, json, buffer);
 		if (r < 0)
-			return plan_fail_in(r, "buffer %s", quote(name).text);
+			return fail_in(r, "buffer %s", quote(name).text);
 	}
-	return 0;
+	for (size_t i = 0; i < spec->n_buffers; i++)
+		if (spec->buffers[i].role == ROLE_OUTPUT)
+			remove_suffix(parser, &spec->buffers[i]);
+	return spec_measure_ports(spec);
 }
 
 /* Kernels */
@@ -156,9 +232,8 @@ static int parse_constant_id(const char *key, uint32_t *id)
 {
 	*id = strtoul(key, NULL, 10);
 	if (strcmp(key, phrase("%u", *id).text) != 0)
-		return plan_fail(-EINVAL,
-				 "found the key %s, expected a constant's id, such as \"0\"",
-				 quote(key).text);
+		return fail(-EINVAL, "found the key %s, expected a constant's id, such as \"0\"",
+			    quote(key).text);
 	return 0;
 }
 
@@ -172,9 +247,9 @@ static int parse_constants(json_t *constants, struct spec_kernel *kernel)
 
 	if (r < 0)
 		return r;
-	kernel->constants = new_array(json_object_size(constants), sizeof(*kernel->constants));
+	kernel->constants = array_alloc(json_object_size(constants), sizeof(*kernel->constants));
 	if (!kernel->constants)
-		return plan_fail_memory();
+		return fail_memory();
 	json_object_foreach(constants, key, json) {
 		r = parse_constant_id(key, &id);
 		if (r == 0)
@@ -209,9 +284,9 @@ static int parse_kernels(struct parser *parser, json_t *kernels)
 	const char *name;
 	json_t *json;
 
-	spec->kernels = new_array(json_object_size(kernels), sizeof(*spec->kernels));
+	spec->kernels = array_alloc(json_object_size(kernels), sizeof(*spec->kernels));
 	if (!spec->kernels)
-		return plan_fail_memory();
+		return fail_memory();
 	json_object_foreach(kernels, name, json) {
 		struct spec_kernel *kernel = &spec->kernels[spec->n_kernels++];
 		int r = declare(parser->kernels, name, &kernel->name);
@@ -219,256 +294,94 @@ static int parse_kernels(struct parser *parser, json_t *kernels)
 		if (r == 0)
 			r = parse_kernel(json, kernel);
 		if (r < 0)
-			return plan_fail_in(r, "kernel %s", quote(name).text);
-	}
-	return 0;
-}
-
-/* Steps */
-
-static int parse_slice(json_t *json, const struct parser *parser, struct spec_slice *slice)
-{
-	size_t index;
-	int r;
-
-	slice->bytes = WEIR_WHOLE;
-	if (json_is_object(json)) {
-		r = doc_keys(json, "buffer", "offset", "bytes");
-		if (r == 0)
-			r = doc_get_optional(doc_unsigned, json, "offset", MAX_BYTES,
-					     &slice->offset);
-		if (r == 0)
-			r = doc_get_optional(doc_unsigned, json, "bytes", MAX_BYTES, &slice->bytes);
-		if (r == 0)
-			r = doc_get(look_up, json, "buffer", parser->buffers, "buffer", &index);
-	} else {
-		r = look_up(json, parser->buffers, "buffer", &index);
-	}
-	if (r == 0)
-		slice->buffer = &parser->spec->buffers[index];
-	return r;
-}
-
-static int new_slices(struct spec_step *step, size_t n)
-{
-	step->slices = new_array(n, sizeof(*step->slices));
-	step->n_slices = n;
-	return step->slices ? 0 : plan_fail_memory();
-}
-
-static int parse_bindings(const struct parser *parser, const json_t *bind, struct spec_step *step)
-{
-	int r = new_slices(step, json_array_size(bind));
-	json_t *json;
-	size_t i;
-
-	if (r < 0)
-		return r;
-	json_array_foreach(bind, i, json) {
-		r = json_is_null(json) ? 0 : parse_slice(json, parser, &step->slices[i]);
-		if (r < 0)
-			return plan_fail_in(r, "bind[%zu]", i);
-	}
-	return 0;
-}
-
-static int parse_params(const json_t *params, struct spec_step *step)
-{
-	struct scalar scalar;
-	size_t size = 0, i;
-	json_t *json;
-
-	/* With its padding, no parameter ends past its own 8 bytes. */
-	step->params = new_array(json_array_size(params), sizeof(scalar.bits));
-	if (!step->params)
-		return plan_fail_memory();
-	json_array_foreach(params, i, json) {
-		int r = scalar_parse(json, &scalar);
-
-		if (r < 0)
-			return plan_fail_in(r, "params[%zu]", i);
-		size += -size & (scalar.size - 1);
-		scalar_store(&scalar, step->params + size);
-		size += scalar.size;
-	}
-	step->params_size = size;
-	return 0;
-}
-
-static int parse_launch(const struct parser *parser, json_t *json, struct spec_step *step)
-{
-	int r = doc_keys(json, "kernel", "groups", "bind", "params");
-	json_t *bind, *params = NULL;
-	uint64_t groups[3];
-	size_t index;
-
-	if (r == 0)
-		r = doc_get(look_up, json, "kernel", parser->kernels, "kernel", &index);
-	if (r == 0)
-		r = doc_get(doc_numbers, json, "groups", LENGTH(groups), UINT32_MAX, groups);
-	if (r == 0)
-		r = doc_get(doc_array, json, "bind", SPEC_MAX_ARGUMENTS, &bind);
-	if (r == 0)
-		r = doc_get_optional(doc_array, json, "params", SPEC_MAX_ARGUMENTS, &params);
-	if (r != 0)
-		return r;
-	step->kind = STEP_LAUNCH;
-	step->kernel = &parser->spec->kernels[index];
-	for (size_t i = 0; i < LENGTH(groups); i++)
-		step->groups[i] = groups[i];
-	r = parse_bindings(parser, bind, step);
-	return r < 0 ? r : parse_params(params, step);
-}
-
-static int parse_copy(const struct parser *parser, json_t *json, struct spec_step *step)
-{
-	int r = doc_keys(json, "copy", "to");
-
-	step->kind = STEP_COPY;
-	if (r == 0)
-		r = new_slices(step, 2);
-	if (r == 0)
-		r = doc_get(parse_slice, json, "copy", parser, &step->slices[0]);
-	if (r == 0)
-		r = doc_get(parse_slice, json, "to", parser, &step->slices[1]);
-	return r;
-}
-
-static int parse_fill(const struct parser *parser, json_t *json, struct spec_step *step)
-{
-	int r = doc_keys(json, "fill", "value");
-	uint64_t value = 0;
-
-	step->kind = STEP_FILL;
-	if (r == 0)
-		r = new_slices(step, 1);
-	if (r == 0)
-		r = doc_get(parse_slice, json, "fill", parser, &step->slices[0]);
-	if (r == 0)
-		r = doc_get(doc_unsigned, json, "value", UINT8_MAX, &value);
-	step->value = value;
-	return r;
-}
-
-static int parse_step(const struct parser *parser, json_t *json, struct spec_step *step)
-{
-	int r;
-
-	if (json_object_get(json, "kernel"))
-		return parse_launch(parser, json, step);
-	if (json_object_get(json, "copy"))
-		return parse_copy(parser, json, step);
-	if (json_object_get(json, "fill"))
-		return parse_fill(parser, json, step);
-	r = doc_keys(json, "kernel", "groups", "bind", "params", "copy", "to", "fill", "value");
-	return r < 0 ? r : plan_fail(-EINVAL, "expected a key \"kernel\", \"copy\" or \"fill\"");
-}
-
-static int parse_steps(const struct parser *parser, const json_t *steps)
-{
-	struct spec *spec = parser->spec;
-	json_t *json;
-	size_t i;
-
-	spec->steps = new_array(json_array_size(steps), sizeof(*spec->steps));
-	if (!spec->steps)
-		return plan_fail_memory();
-	json_array_foreach(steps, i, json) {
-		int r = parse_step(parser, json, &spec->steps[spec->n_steps++]);
-
-		if (r < 0)
-			return plan_fail_in(r, "steps[%zu]", i);
+			return fail_in(r, "kernel %s", quote(name).text);
 	}
 	return 0;
 }
 
 /* The whole */
 
-static int check_version(const json_t *value, uint64_t expected)
+static int parse_version(const json_t *value, uint64_t *version)
 {
-	uint64_t version;
-
-	if (doc_unsigned(value, UINT64_MAX, &version) < 0)
-		return doc_refuse(value, phrase("the format's version, %" PRIu64, expected).text);
-	if (version != expected)
-		return plan_fail(-EOPNOTSUPP, "found version %" PRIu64 ", expected %" PRIu64,
-				 version, expected);
+	if (doc_unsigned(value, UINT64_MAX, version) < 0)
+		return doc_refuse(value, "the format's version, 1 or 2");
+	if (*version != 1 && *version != 2)
+		return fail(-EOPNOTSUPP, "found version %" PRIu64 ", expected 1 or 2", *version);
 	return 0;
 }
 
 static int parse_plan(struct parser *parser, json_t *root)
 {
+	struct spec *spec = parser->spec;
 	json_t *buffers, *kernels, *steps;
 	int r;
 
 	/* The version comes first: a later one will have keys that are unknown here. */
-	r = doc_get_optional(check_version, root, "weir_plan", SPEC_VERSION);
-	if (r == 0)
+	r = doc_get_optional(parse_version, root, "weir_plan", &spec->version);
+	if (r == 0 && spec->version == 2)
+		r = doc_keys(root, "weir_plan", "weights", "dimensions", "buffers", "kernels",
+			     "entries");
+	else if (r == 0)
 		r = doc_keys(root, "weir_plan", "weights", "buffers", "kernels", "steps");
 	if (r == 0)
-		r = doc_get(check_version, root, "weir_plan", SPEC_VERSION);
+		r = doc_get(parse_version, root, "weir_plan", &spec->version);
 	if (r == 0)
-		r = doc_get_optional(copy_string, root, "weights", &parser->spec->weights);
+		r = doc_get_optional(copy_string, root, "weights", &spec->weights);
 	if (r == 0)
-		r = doc_get(doc_object, root, "buffers", SPEC_MAX_ENTRIES, &buffers);
+		r = doc_get(doc_object, root, "buffers", SPEC_MAX_ITEMS, &buffers);
 	if (r == 0)
-		r = doc_get(doc_object, root, "kernels", SPEC_MAX_ENTRIES, &kernels);
+		r = doc_get(doc_object, root, "kernels", SPEC_MAX_ITEMS, &kernels);
+	if (r == 0 && spec->version == 1)
+		r = doc_get(doc_array, root, "steps", SPEC_MAX_ITEMS, &steps);
 	if (r == 0)
-		r = doc_get(doc_array, root, "steps", SPEC_MAX_ENTRIES, &steps);
+		r = parse_dimensions(parser, root);
 	if (r == 0)
 		r = parse_buffers(parser, buffers);
 	if (r == 0)
 		r = parse_kernels(parser, kernels);
 	if (r == 0)
-		r = parse_steps(parser, steps);
-	return r;
+		r = parse_entries(parser, root);
+	return r < 0 ? r : spec_analyse(spec);
 }
 
-/* Tells other files apart by their start, so that a large one is not read to be refused. */
 static int read_json(const struct source *source, json_t **root)
 {
-	char head[16] = "", *text;
-	size_t start, first;
-	int r;
+	char *text;
+	size_t size;
+	int r = doc_load(source, "plan", &text, &size);
 
-	r = source_peek(source, head, sizeof(head) - 1);
-	if (r < 0)
-		return r;
-	start = strncmp(head, BOM, strlen(BOM)) ? 0 : strlen(BOM);
-	first = start + strspn(head + start, " \t\r\n");
-	if ((first < sizeof(head) - 1 && head[first] != '{' && head[first] != '/') ||
-	    (source->size > 1 && !head[1]))
-		return source_refuse(source, "a plan: a JSON object in UTF-8");
-
-	r = source_load(source, "the plan", start, source->size - start, DOC_MAX_SIZE, &text);
 	if (r == 0)
-		r = doc_parse(text, source->size - start, root);
+		r = doc_parse(text, size, root);
 	free(text);
 	return r;
 }
 
 int spec_read(const struct source *source, struct spec *spec)
 {
-	struct parser parser = { spec, json_object(), json_object() };
+	struct parser parser = { spec, json_object(), json_object(), json_object(), 0 };
 	json_t *root = NULL;
 	int r;
 
 	*spec = (struct spec){ 0 };
-	r = parser.buffers && parser.kernels ? read_json(source, &root) : plan_fail_memory();
+	r = expr_table_init(&spec->exprs);
+	if (r == 0 && !(parser.buffers && parser.kernels && parser.dimensions))
+		r = fail_memory();
+	if (r == 0)
+		r = read_json(source, &root);
 	if (r == 0)
 		r = parse_plan(&parser, root);
+	expr_table_seal(&spec->exprs);
 	json_decref(root);
+	json_decref(parser.dimensions);
 	json_decref(parser.kernels);
 	json_decref(parser.buffers);
 	return r;
 }
 
-void spec_free(struct spec *spec)
+void spec_fini(struct spec *spec)
 {
-	for (size_t i = 0; i < spec->n_steps; i++) {
-		free(spec->steps[i].slices);
-		free(spec->steps[i].params);
-	}
+	free_entries(spec);
+	expr_table_fini(&spec->exprs);
 	for (size_t i = 0; i < spec->n_kernels; i++) {
 		free(spec->kernels[i].name);
 		free(spec->kernels[i].spirv);
@@ -478,8 +391,9 @@ void spec_free(struct spec *spec)
 	for (size_t i = 0; i < spec->n_buffers; i++) {
 		free((char *)spec->buffers[i].tensor.name);
 		free(spec->buffers[i].stored_name);
+		free(spec->buffers[i].port);
 	}
-	free(spec->steps);
+	free(spec->ports);
 	free(spec->kernels);
 	free(spec->buffers);
 	free(spec->weights);

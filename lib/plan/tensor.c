@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
+/* The table of element types, and the sizes and descriptions of shapes. */
 #include <string.h>
 
+#include "lib/base/sized.h"
 #include "lib/plan/tensor.h"
 
 static const struct {
@@ -25,12 +27,12 @@ static const struct {
 
 const char *weir_dtype_name(enum weir_dtype dtype)
 {
-	return (size_t)dtype < LENGTH(dtypes) ? dtypes[dtype].names[SPELLING_PLAN] : NULL;
+	return (size_t)dtype < ARRAY_SIZE(dtypes) ? dtypes[dtype].names[SPELLING_PLAN] : NULL;
 }
 
 enum weir_dtype dtype_find(enum dtype_spelling spelling, const char *name)
 {
-	for (size_t i = 1; i < LENGTH(dtypes); i++)
+	for (size_t i = 1; i < ARRAY_SIZE(dtypes); i++)
 		if (!strcmp(dtypes[i].names[spelling], name))
 			return i;
 	return 0;
@@ -43,10 +45,9 @@ int dtype_parse(const char *name, uint32_t *dtype)
 	*dtype = dtype_find(SPELLING_PLAN, name);
 	if (*dtype)
 		return 0;
-	for (size_t i = 1; i < LENGTH(dtypes); i++)
+	for (size_t i = 1; i < ARRAY_SIZE(dtypes); i++)
 		phrase_list_add(&known, weir_dtype_name(i));
-	return plan_fail(-EINVAL, "found the type %s, expected one of %s", quote(name).text,
-			 known.text);
+	return fail(-EINVAL, "found the type %s, expected one of %s", quote(name).text, known.text);
 }
 
 const char *dtype_spell(enum dtype_spelling spelling, enum weir_dtype dtype)
@@ -69,11 +70,24 @@ int tensor_measure(const struct weir_tensor *tensor, uint64_t *bytes)
 			empty = true;
 		else if (__builtin_mul_overflow(product, tensor->shape[i], &product) ||
 			 product > MAX_BYTES)
-			return plan_fail(-E2BIG, "%s is too large: expected under 2^63 bytes",
-					 tensor_describe(tensor).text);
+			return fail(-E2BIG, "%s is too large: expected under 2^63 bytes",
+				    tensor_describe(tensor).text);
 	}
 	*bytes = empty ? 0 : product;
 	return 0;
+}
+
+int tensor_query(const struct weir_tensor *tensor, struct weir_slice slice,
+		 struct weir_tensor_info *info)
+{
+	struct weir_tensor_info ours = {
+		.slice = slice,
+		.dtype = tensor->dtype,
+		.rank = tensor->rank,
+	};
+
+	memcpy(ours.shape, tensor->shape, tensor->rank * sizeof(*ours.shape));
+	return sized_write(info, &ours, sizeof(ours), "query");
 }
 
 bool tensor_same_shape(const struct weir_tensor *a, const struct weir_tensor *b)

@@ -3,7 +3,9 @@
 #ifndef WEIR_PLAN_TENSOR_H
 #define WEIR_PLAN_TENSOR_H
 
-#include "lib/plan/error.h"
+#include <weir-plan.h>
+
+#include "lib/plan/phrase.h"
 
 /* Larger than any buffer or file, and small enough that the sum of two cannot overflow. */
 #define MAX_BYTES ((uint64_t)INT64_MAX)
@@ -25,6 +27,9 @@ unsigned int dtype_size(enum weir_dtype dtype);
 
 /* What @tensor's type and shape come to; -E2BIG past MAX_BYTES. */
 int tensor_measure(const struct weir_tensor *tensor, uint64_t *bytes);
+/* Fills in a caller's sized struct. */
+int tensor_query(const struct weir_tensor *tensor, struct weir_slice slice,
+		 struct weir_tensor_info *info);
 bool tensor_same_shape(const struct weir_tensor *a, const struct weir_tensor *b);
 /* "1, 64" */
 struct phrase tensor_dimensions(const struct weir_tensor *tensor);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Weights share a few large buffers, the pools, in the order of their file.
+ * Weights share a few large buffers, the pools, in the order of their files.
  * Neighbours keep their distance wherever that leaves them aligned for binding,
  * and then one load brings in the whole run of them.
  */
@@ -9,7 +9,7 @@
 #include "lib/plan/weights.h"
 
 /* A board's heap may have room for the model and still no one piece that large. */
-#define POOL_SIZE ((uint64_t)256 << 20)
+#define POOL_SIZE (256 * MiB)
 /* A load reads across padding or unused tensors up to this size, and their memory is wasted. */
 #define GAP_MAX 4096
 /* Enough for any vector, whatever the device asks for. */
@@ -18,7 +18,7 @@
 struct loader {
 	struct weir_device *device;
 	struct weir_stream *stream;
-	int fd;
+	const struct weight_files *files;
 	uint64_t alignment;
 	uint64_t pool_size;
 };
@@ -28,6 +28,8 @@ static int by_file_offset(const void *a, const void *b)
 	const struct spec_buffer *x = *(struct spec_buffer *const *)a;
 	const struct spec_buffer *y = *(struct spec_buffer *const *)b;
 
+	if (x->shard != y->shard)
+		return x->shard < y->shard ? -1 : 1;
 	if (x->file_offset != y->file_offset)
 		return x->file_offset < y->file_offset ? -1 : 1;
 	/* An empty tensor goes first among those at its offset, or it would break the run. */
@@ -45,8 +47,8 @@ static bool in_one_run(const struct loader *loader, const struct spec_buffer *pr
 {
 	uint64_t distance = next->file_offset - previous->file_offset;
 
-	return distance % loader->alignment == 0 && distance >= previous->tensor.bytes &&
-	       distance - previous->tensor.bytes <= GAP_MAX;
+	return next->shard == previous->shard && distance % loader->alignment == 0 &&
+	       distance >= previous->tensor.bytes && distance - previous->tensor.bytes <= GAP_MAX;
 }
 
 /* Places as many of the @n @weights as fit one pool, and at least one; returns how many. */
@@ -73,40 +75,44 @@ static int load_pool(const struct loader *loader, struct spec_buffer **weights, 
 	struct weir_buffer *pool;
 	int r;
 
-	r = plan_call(weir_buffer_create(loader->device, end_in_pool(weights[n - 1]), 0, &pool));
+	r = from_library(weir_buffer_create(loader->device, end_in_pool(weights[n - 1]), 0, &pool));
 	if (r == 0)
-		r = plan_call(weir_buffer_set_label(pool, n == 1 ? first->tensor.name : "weights"));
+		r = from_library(
+			weir_buffer_set_label(pool, n == 1 ? first->tensor.name : "weights"));
 	for (size_t i = 0; r == 0 && i < n; i++) {
 		weights[i]->tensor.buffer = weir_buffer_ref(pool);
 		if (i + 1 < n && in_one_run(loader, weights[i], weights[i + 1]))
 			continue;
-		r = plan_call(weir_stream_load(loader->stream, pool, first->base, loader->fd,
-					       first->file_offset,
-					       end_in_pool(weights[i]) - first->base));
+		r = from_library(weir_stream_load(loader->stream, pool, first->base,
+						  loader->files->files[first->shard].source.fd,
+						  first->file_offset,
+						  end_in_pool(weights[i]) - first->base));
 		if (i + 1 < n)
 			first = weights[i + 1];
 	}
 	weir_buffer_unref(pool);
-	return r < 0 ? plan_fail_in(r, "tensor %s", quote(first->stored_name).text) : 0;
+	return r < 0 ? fail_in(r, "tensor %s", quote(first->stored_name).text) : 0;
 }
 
-int weights_load(struct spec *spec, int fd, struct weir_device *device, struct weir_stream *stream)
+int weights_load(struct spec *spec, const struct weight_files *files, struct weir_device *device,
+		 struct weir_stream *stream)
 {
 	struct weir_device_info info = { .size = sizeof(info) };
-	struct loader loader = { .device = device, .stream = stream, .fd = fd };
+	struct loader loader = { .device = device, .stream = stream, .files = files };
 	struct spec_buffer **weights;
 	size_t n = 0;
 	int r;
 
-	r = plan_call(weir_device_query(device, &info));
+	r = from_library(weir_device_query(device, &info));
 	if (r < 0)
 		return r;
-	loader.alignment = MAX(MIN_ALIGNMENT, MAX(info.storage_alignment, info.uniform_alignment));
-	loader.pool_size = MIN(POOL_SIZE, info.max_buffer_size);
+	loader.alignment = max_u64(MIN_ALIGNMENT,
+				   max_u64(info.storage_alignment, info.uniform_alignment));
+	loader.pool_size = min_u64(POOL_SIZE, info.max_buffer_size);
 
-	weights = new_array(spec->n_buffers, sizeof(struct spec_buffer *));
+	weights = array_alloc(spec->n_buffers, sizeof(struct spec_buffer *));
 	if (!weights)
-		return plan_fail_memory();
+		return fail_memory();
 	for (size_t i = 0; i < spec->n_buffers; i++)
 		if (spec->buffers[i].role == ROLE_WEIGHTS)
 			weights[n++] = &spec->buffers[i];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Buffers that others use too: import, export, implicit fences and access by the CPU. */
+/* Buffers that others use too: import, export and implicit fences. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/dma-buf.h>
@@ -10,9 +10,13 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "lib/buffer.h"
-#include "lib/device.h"
-#include "lib/fence.h"
+#include "lib/io/held-fd.h"
+#include "lib/op/dma-buf.h"
+#include "lib/sched/buffer.h"
+#include "lib/sched/device.h"
+#include "lib/sched/fence.h"
+#include "lib/sched/object.h"
+#include "lib/share/fence-export.h"
 
 /* Linux 6.0 */
 #ifndef DMA_BUF_IOCTL_EXPORT_SYNC_FILE
@@ -27,24 +31,6 @@ struct dma_buf_import_sync_file {
 #define DMA_BUF_IOCTL_EXPORT_SYNC_FILE _IOWR(DMA_BUF_BASE, 2, struct dma_buf_export_sync_file)
 #define DMA_BUF_IOCTL_IMPORT_SYNC_FILE _IOW(DMA_BUF_BASE, 3, struct dma_buf_import_sync_file)
 #endif
-
-#define ABORT_CHECK_MS 50
-
-static int request(int fd, unsigned long code, void *argument)
-{
-	while (ioctl(fd, code, argument) < 0) {
-		if (errno != EINTR && errno != EAGAIN)
-			return -errno;
-	}
-	return 0;
-}
-
-uint64_t dma_buf_inode(int fd)
-{
-	struct stat st;
-
-	return fstat(fd, &st) < 0 ? 0 : st.st_ino;
-}
 
 static int identify(struct dma_buf *dma_buf)
 {
@@ -61,7 +47,7 @@ static int identify(struct dma_buf *dma_buf)
 	return 0;
 }
 
-/* Makes @size exact. */
+/* Replaces a @size of WEIR_WHOLE with the number of bytes. */
 static int check_import(struct weir_device *device, struct dma_buf *dma_buf, uint64_t *size)
 {
 	const struct weir_device_info *info = &device->info;
@@ -82,7 +68,7 @@ static int check_import(struct weir_device *device, struct dma_buf *dma_buf, uin
 			    "import: %" PRIu64 " bytes at %" PRIu64 " overrun the dma-buf (%" PRIu64
 			    " bytes)",
 			    *size, dma_buf->offset, dma_buf->size);
-	/* The device takes it from its start, whichever part is asked for. */
+	/* The device imports the dma-buf from its start, whichever part is asked for. */
 	return buffer_check_size(device, dma_buf->offset + *size, "import");
 }
 
@@ -98,9 +84,9 @@ int weir_buffer_import(struct weir_device *device, int fd, uint64_t offset, uint
 		r = check_import(device, &dma_buf, &size);
 	if (r < 0)
 		return r;
-	dma_buf.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	dma_buf.fd = io_held_fd_open(fd);
 	if (dma_buf.fd < 0)
-		return fail_errno("import: descriptor %d", fd);
+		return fail(dma_buf.fd, "import: %s", error_text());
 	r = buffer_create_in(device, &dma_buf, size, BUFFER_IMPORTED, out);
 	if (r == 0)
 		object_publish(&(*out)->object);
@@ -134,35 +120,23 @@ static int check_access(struct weir_buffer *buffer, enum weir_access access, con
 	return 0;
 }
 
-/* A write may cover a part of a cache line, whose rest has to be fresh. */
-static uint32_t sync_flags(bool write)
-{
-	return write ? DMA_BUF_SYNC_RW : DMA_BUF_SYNC_READ;
-}
-
-/* A dma-buf polls as ready for an access once its implicit fences allow that. */
-static short poll_events(bool write)
-{
-	return write ? POLLOUT : POLLIN;
-}
-
 int weir_buffer_implicit_fence(struct weir_buffer *buffer, enum weir_access access,
 			       struct weir_fence **out)
 {
 	bool write = access == WEIR_ACCESS_WRITE;
-	struct dma_buf_export_sync_file export = { .flags = sync_flags(write) };
+	struct dma_buf_export_sync_file export = { .flags = dma_buf_sync_flags(write) };
 	int r = clear_out(out, NULL, "implicit fence");
 
 	if (r == 0)
 		r = check_access(buffer, access, "implicit fence");
 	if (r < 0)
 		return r;
-	r = request(buffer->dma_buf.fd, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &export);
+	r = dma_buf_ioctl(buffer->dma_buf.fd, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &export);
 	if (r == -ENOTTY)
-		return fence_import(buffer->dma_buf.fd, poll_events(write), out);
+		return fence_import(buffer->dma_buf.fd, dma_buf_poll_events(write), out);
 	if (r < 0)
 		return fail_system(r, "implicit fence of %s", name_of(buffer));
-	r = weir_fence_import(export.fd, out);
+	r = fence_import(export.fd, POLLIN, out);
 	close(export.fd);
 	return r;
 }
@@ -170,45 +144,17 @@ int weir_buffer_implicit_fence(struct weir_buffer *buffer, enum weir_access acce
 int weir_buffer_attach_fence(struct weir_buffer *buffer, enum weir_access access,
 			     struct weir_fence *fence)
 {
-	struct dma_buf_import_sync_file import = { .flags = sync_flags(access ==
-								       WEIR_ACCESS_WRITE) };
+	bool write = access == WEIR_ACCESS_WRITE;
+	struct dma_buf_import_sync_file import = { .flags = dma_buf_sync_flags(write) };
 	int r = check_access(buffer, access, "attach fence");
 
 	if (r == 0)
-		r = weir_fence_export(fence, &import.fd);
+		r = fence_export(fence, &import.fd);
 	if (r < 0 || import.fd < 0)
 		return r;
-	r = request(buffer->dma_buf.fd, DMA_BUF_IOCTL_IMPORT_SYNC_FILE, &import);
+	r = dma_buf_ioctl(buffer->dma_buf.fd, DMA_BUF_IOCTL_IMPORT_SYNC_FILE, &import);
 	close(import.fd);
 	if (r == -ENOTTY)
 		return fail(-EOPNOTSUPP, "attach fence: that takes Linux 6.0 or later");
 	return r < 0 ? fail_system(r, "attach fence to %s", name_of(buffer)) : 0;
-}
-
-static int sync_cpu(const struct weir_buffer *buffer, uint64_t flags)
-{
-	int r = request(buffer->dma_buf.fd, DMA_BUF_IOCTL_SYNC, &(struct dma_buf_sync){ flags });
-
-	return r < 0 ? fail_system(r, "DMA_BUF_IOCTL_SYNC on %s", name_of(buffer)) : 0;
-}
-
-int dma_buf_access_begin(const struct weir_slice *slice, bool write)
-{
-	const struct weir_buffer *buffer = slice->buffer;
-	struct pollfd idle = { .fd = buffer->dma_buf.fd, .events = poll_events(write) };
-	int r = 0;
-
-	if (!buffer_is_shared(buffer))
-		return 0;
-	/* The request waits for implicit fences, and there an abort could not reach it. */
-	while (r == 0 && poll(&idle, 1, ABORT_CHECK_MS) <= 0)
-		r = device_check_alive(buffer->object.device, "access");
-	return r ?: sync_cpu(buffer, DMA_BUF_SYNC_START | sync_flags(write));
-}
-
-int dma_buf_access_end(const struct weir_slice *slice, bool write)
-{
-	if (!buffer_is_shared(slice->buffer))
-		return 0;
-	return sync_cpu(slice->buffer, DMA_BUF_SYNC_END | sync_flags(write));
 }

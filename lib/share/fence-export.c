@@ -4,23 +4,32 @@
 #include <linux/sync_file.h>
 #include <sys/ioctl.h>
 
-#include "lib/fence.h"
-#include "lib/queue.h"
-#include "lib/run.h"
+#include "lib/sched/fence.h"
+#include "lib/sched/queue.h"
+#include "lib/sched/run.h"
+#include "lib/share/fence-export.h"
 
 #define refuse(code, fence, format, ...) \
-	fail(code, "export of %s: " format, label_name(&(fence)->label).text, ##__VA_ARGS__)
+	fail(code, "export of %s: " format, fence_name(fence), ##__VA_ARGS__)
 
-/* Takes @stream towards @fence, as far as it goes without a long wait. */
+/* Whether another thread will soon end its step with @stream, so that waiting for it is short. */
+static bool will_go_on(const struct weir_stream *stream)
+{
+	if (stream->state == STREAM_READY_FOR_WORKER)
+		return stream->released > stream->retired; /* the worker only has to destroy */
+	return stream_is_in_step(stream) && stream->state != STREAM_BLOCKED;
+}
+
+/* Submits @stream's work up to @fence, or as much of it as needs no long wait. */
 static void submit_up_to(struct weir_stream *stream, const struct weir_fence *fence)
 {
-	const struct waiter in_passing = { .deadline = 0 };
+	const struct waiter no_waiting = { .deadline = 0 };
 
 	stream_want(stream, fence->point);
 	while (!fence->ended && stream->issued < fence->point) {
-		if (stream_can_step(stream))
-			stream_step(stream, &in_passing);
-		else if (stream->running && !stream->blocked)
+		if (stream->state == STREAM_READY)
+			stream_step(stream, &no_waiting);
+		else if (will_go_on(stream))
 			device_wait_change(stream->object.device, INT64_MAX);
 		else
 			break;
@@ -47,7 +56,9 @@ static int export_submitted(struct weir_stream *stream, struct weir_fence *fence
 		return refuse(-EAGAIN, fence, "work before it is still held on the host");
 
 	blocking_begin();
-	r = device_check_alive(device, "export") ?: device->driver->export_sync_file(stream, out);
+	r = device_check_alive(device, "export");
+	if (r == 0)
+		r = device->driver->export_sync_file(&stream->base, out);
 	blocking_end();
 	return r;
 }
@@ -78,25 +89,33 @@ static int export_imported(const struct weir_fence *fence, int *out)
 	return *out < 0 ? fail_errno("export fence: dup") : 0;
 }
 
-int weir_fence_export(struct weir_fence *fence, int *out)
+int fence_export(struct weir_fence *fence, int *out)
 {
 	int r = clear_out(out, -1, "export fence") ?: fence_check(fence, "export fence");
 
 	if (r < 0)
 		return r;
 	sched_lock();
-	fence->refs++;
+	fence_get(fence);
 	if (!fence->ended && fence->kind == FENCE_IMPORTED)
 		fence_import_poll(fence);
+	release_hurry(fence);
 	if (fence->ended)
 		r = failure_raise(&fence->failure);
 	else if (fence->kind == FENCE_STREAM)
 		r = export_recorded(fence, out);
 	else if (fence->kind == FENCE_IMPORTED)
 		r = export_imported(fence, out);
+	else if (fence->kind == FENCE_RELEASE)
+		r = refuse(-EAGAIN, fence, "its wrapped buffer is still held");
 	else
 		r = refuse(-EAGAIN, fence, "it is held on the host until weir_fence_signal()");
 	fence_put(fence);
 	sched_unlock();
 	return r;
+}
+
+int weir_fence_export(struct weir_fence *fence, int *out)
+{
+	return fence_export(fence, out);
 }

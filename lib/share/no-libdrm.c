@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Stands in for node.c and syncobj.c in a build without libdrm. */
+#include "lib/sched/stream.h"
 #include "lib/share/node.h"
-#include "lib/stream.h"
 
 static int refuse(const char *what)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Lists the DRM render nodes, and asks the drivers whose each one is. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 #include <unistd.h>
 #include <xf86drm.h>
 
-#include "lib/device.h"
+#include "drivers/list.h"
 #include "lib/share/node.h"
 
 /* As many as libdrm itself looks at. */
@@ -101,7 +102,7 @@ static int explain_no_driver(const struct weir_node_info *info)
 		    info->path, info->kernel_driver);
 }
 
-/* Fills in as much as it can.  A failure is the node's problem. */
+/* Fills in as much as it can.  A failure says why no device can be opened by this node. */
 static int describe(const drmDevice *drm, struct weir_node_info *info)
 {
 	struct node_id id = {};
@@ -120,15 +121,15 @@ static int describe(const drmDevice *drm, struct weir_node_info *info)
 	r = name_driver(&id, info);
 	if (r < 0)
 		return node_explain_refusal(info->path, r);
-	r = driver_find_node(&id, info->device, sizeof(info->device));
+	r = drivers_find_node(&id, info->device, sizeof(info->device));
 	if (r < 0)
-		return fail(r, "%s: %s", info->path, weir_last_error());
+		return fail(r, "%s: %s", info->path, error_text());
 	return info->device[0] ? 0 : explain_no_driver(info);
 }
 
-static bool renders(const drmDevice *drm)
+static bool has_render_node(const drmDevice *drm)
 {
-	return drm->available_nodes & 1 << DRM_NODE_RENDER;
+	return drm->available_nodes & (1 << DRM_NODE_RENDER);
 }
 
 int node_resolve(const char *path, struct weir_node_info *info)
@@ -141,8 +142,10 @@ int node_resolve(const char *path, struct weir_node_info *info)
 		return fail_errno("%s", path);
 	if (!S_ISCHR(st.st_mode) || drmGetDeviceFromDevId(st.st_rdev, 0, &drm) < 0)
 		return fail(-ENOENT, "%s is not a DRM device", path);
-	r = renders(drm) ? describe(drm, info) :
-			   fail(-ENOENT, "%s only drives displays: it has no render node", path);
+	if (has_render_node(drm))
+		r = describe(drm, info);
+	else
+		r = fail(-ENOENT, "%s only drives displays: it has no render node", path);
 	drmFreeDevice(&drm);
 	return r;
 }
@@ -168,7 +171,7 @@ int weir_node_list(int (*fn)(void *user, const struct weir_node_info *info, cons
 	if (found < 0)
 		return found == -ENOENT ? 0 : fail_system(found, "cannot list /dev/dri");
 	for (int i = 0; i < found; i++) {
-		if (renders(drms[i]))
+		if (has_render_node(drms[i]))
 			drms[n++] = drms[i];
 		else
 			drmFreeDevice(&drms[i]);
@@ -180,7 +183,7 @@ int weir_node_list(int (*fn)(void *user, const struct weir_node_info *info, cons
 		char problem[ERROR_MAX] = "";
 
 		if (describe(drms[i], &info) < 0)
-			set_text(problem, "%s", weir_last_error());
+			set_text(problem, "%s", error_text());
 		r = fn(user, &info, problem[0] ? problem : NULL);
 	}
 	drmFreeDevices(drms, n);

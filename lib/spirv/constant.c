@@ -59,7 +59,7 @@ static int specialize(struct node *node, const struct type *type, const struct o
 		return fail(-EINVAL, "constant %u is given in %u bytes, but the module's %s has %u",
 			    given->id, given->size, type->width == 1 ? "bool" : "number",
 			    (uint32_t)type->size);
-	node->value.lane[0] = type->width == 1 ? (uint32_t)given->bits != 0 : given->bits;
+	node->value.components[0] = type->width == 1 ? (uint32_t)given->bits != 0 : given->bits;
 	return 0;
 }
 
@@ -82,16 +82,21 @@ static uint64_t divide_signed(uint32_t op, int64_t a, int64_t b)
 {
 	int64_t remainder;
 
-	if (b == 0 || b == -1)
-		return op == SpvOpSDiv && b ? -(uint64_t)a : 0;
+	if (b == 0)
+		return 0;
+	/* Dividing the least integer by -1 would trap. */
+	if (b == -1)
+		return op == SpvOpSDiv ? -(uint64_t)a : 0;
 	if (op == SpvOpSDiv)
 		return a / b;
 	remainder = a % b;
-	return op == SpvOpSMod && remainder && (remainder < 0) != (b < 0) ? remainder + b :
-									    remainder;
+	/* OpSMod takes the divisor's sign. */
+	if (op == SpvOpSMod && remainder && (remainder < 0) != (b < 0))
+		return remainder + b;
+	return remainder;
 }
 
-/* One lane of an operation on one or two integers, of which the first has @width bits. */
+/* One component of an operation on one or two integers, of which the first has @width bits. */
 static bool calculate(uint32_t op, uint64_t a, uint64_t b, unsigned int width, uint64_t *out)
 {
 	int64_t sa = sign_extend(a, width), sb = sign_extend(b, width);
@@ -137,33 +142,35 @@ static bool calculate(uint32_t op, uint64_t a, uint64_t b, unsigned int width, u
 	return true;
 }
 
-static bool pick(const struct value *value, uint32_t lane, uint64_t *out)
+static bool pick(const struct value *value, uint32_t component, uint64_t *out)
 {
-	if (lane >= value->lanes)
+	if (component >= value->n_components)
 		return false;
-	*out = value->lane[lane];
+	*out = value->components[component];
 	return true;
 }
 
-static bool extract(const struct module *module, const uint32_t *insn, uint32_t lane, uint64_t *out)
+static bool extract(const struct module *module, const uint32_t *insn, uint32_t component,
+		    uint64_t *out)
 {
 	const struct node *node = module_constant(module, insn_word(insn, 4));
 
 	for (uint32_t i = 5; node && i < insn_size(insn); i++) {
 		uint32_t op = insn_op(node->insn);
 
-		if (node->value.lanes)
+		if (node->value.n_components)
 			return pick(&node->value, insn[i], out);
 		if ((op != SpvOpConstantComposite && op != SpvOpSpecConstantComposite) ||
 		    insn[i] >= insn_size(node->insn))
 			return false;
 		node = module_constant(module, insn_word(node->insn, 3 + insn[i]));
 	}
-	return node && pick(&node->value, lane, out);
+	return node && pick(&node->value, component, out);
 }
 
-/* One lane of an OpSpecConstantOp. */
-static bool operate(const struct module *module, const uint32_t *insn, uint32_t lane, uint64_t *out)
+/* One component of an OpSpecConstantOp. */
+static bool operate(const struct module *module, const uint32_t *insn, uint32_t component,
+		    uint64_t *out)
 {
 	const struct value *a = value_of(module, insn_word(insn, 4));
 	const struct value *b = value_of(module, insn_word(insn, 5));
@@ -172,22 +179,25 @@ static bool operate(const struct module *module, const uint32_t *insn, uint32_t 
 
 	switch (op) {
 	case SpvOpCompositeExtract:
-		return extract(module, insn, lane, out);
+		return extract(module, insn, component, out);
 	case SpvOpCompositeInsert:
-		return lane == insn_word(insn, 6) ? pick(a, 0, out) : pick(b, lane, out);
+		return component == insn_word(insn, 6) ? pick(a, 0, out) : pick(b, component, out);
 	case SpvOpVectorShuffle:
-		index = insn_word(insn, 6 + lane);
-		return a->lanes && (pick(a, index, out) || pick(b, index - a->lanes, out));
+		index = insn_word(insn, 6 + component);
+		return a->n_components &&
+		       (pick(a, index, out) || pick(b, index - a->n_components, out));
 	case SpvOpSelect:
-		return pick(a, a->lanes == 1 ? 0 : lane, &x) &&
-		       pick(x ? b : value_of(module, insn_word(insn, 6)), lane, out);
+		/* One condition may stand for all components. */
+		if (!pick(a, a->n_components == 1 ? 0 : component, &x))
+			return false;
+		return pick(x ? b : value_of(module, insn_word(insn, 6)), component, out);
 	default:
-		return pick(a, lane, &x) && (insn_size(insn) == 5 || pick(b, lane, &y)) &&
+		return pick(a, component, &x) && (insn_size(insn) == 5 || pick(b, component, &y)) &&
 		       calculate(op, x, y, a->width, out);
 	}
 }
 
-static bool evaluate(const struct module *module, const uint32_t *insn, uint32_t lane,
+static bool evaluate(const struct module *module, const uint32_t *insn, uint32_t component,
 		     uint64_t *out)
 {
 	switch (insn_op(insn)) {
@@ -206,9 +216,9 @@ static bool evaluate(const struct module *module, const uint32_t *insn, uint32_t
 		return true;
 	case SpvOpConstantComposite:
 	case SpvOpSpecConstantComposite:
-		return pick(value_of(module, insn_word(insn, 3 + lane)), 0, out);
+		return pick(value_of(module, insn_word(insn, 3 + component)), 0, out);
 	case SpvOpSpecConstantOp:
-		return operate(module, insn, lane, out);
+		return operate(module, insn, component, out);
 	default:
 		return false;
 	}
@@ -223,21 +233,22 @@ int constant_declare(const struct module *module, struct node *node,
 	struct value *value = &node->value;
 
 	if ((op == SpvOpConstant || op == SpvOpSpecConstant) &&
-	    (!type || type->lanes != 1 || insn_size(node->insn) != (type->width > 32 ? 5 : 4)))
+	    (!type || type->n_components != 1 ||
+	     insn_size(node->insn) != (type->width > 32 ? 5 : 4)))
 		return fail_malformed(module, node->insn, "has a value that does not fit its type");
-	if (!type || !type->lanes)
+	if (!type || !type->n_components)
 		return 0;
 
-	for (uint32_t i = 0; i < type->lanes; i++)
-		if (!evaluate(module, node->insn, i, &value->lane[i]))
+	for (uint32_t i = 0; i < type->n_components; i++)
+		if (!evaluate(module, node->insn, i, &value->components[i]))
 			return 0;
 	if (op >= SpvOpSpecConstantTrue && op <= SpvOpSpecConstant &&
 	    specialize(node, type, overrides) < 0)
 		return -EINVAL;
 
-	for (uint32_t i = 0; i < type->lanes; i++)
-		value->lane[i] &= UINT64_MAX >> (64 - type->width);
+	for (uint32_t i = 0; i < type->n_components; i++)
+		value->components[i] &= UINT64_MAX >> (64 - type->width);
 	value->width = type->width;
-	value->lanes = type->lanes;
+	value->n_components = type->n_components;
 	return 0;
 }

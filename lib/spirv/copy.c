@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
+/* Takes a copy of a caller's SPIR-V, and says what the bytes seem to be if they are not that. */
 #include <spirv/unified1/spirv.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/spirv/reflect.h"
 
 #define SNIFF_SIZE 4096
@@ -21,7 +22,7 @@ static bool is_text(const unsigned char *bytes, size_t size)
 	return true;
 }
 
-static int refuse_foreign(const unsigned char *bytes, size_t size)
+static int refuse_other_file(const unsigned char *bytes, size_t size)
 {
 	const char *found = "text";
 
@@ -51,7 +52,7 @@ int spirv_copy(const void *module, size_t size, uint32_t **words, size_t *n_word
 		return fail(-EINVAL, "the SPIR-V module is NULL");
 	memcpy(&magic, module, min_u64(size, sizeof(magic)));
 	if (magic != SpvMagicNumber && __builtin_bswap32(magic) != SpvMagicNumber)
-		return refuse_foreign(module, size);
+		return refuse_other_file(module, size);
 	if (size > SPIRV_MAX_SIZE)
 		return fail(-E2BIG, "the SPIR-V module has %zu bytes; the limit is %zu", size,
 			    (size_t)SPIRV_MAX_SIZE);

@@ -4,17 +4,17 @@
 
 #include "lib/spirv/module.h"
 
-#define MAX_MEMBER_NOTES 1000000
+#define MAX_MEMBER_DECORATIONS 1000000
 
 /* A member's decorations, kept until its struct is declared. */
-struct member_note {
+struct member_decoration {
 	uint32_t next; /* counted from 1 */
 	uint32_t member;
 	struct decorations decorations;
 };
 
-struct notes {
-	struct member_note *notes;
+struct member_decorations {
+	struct member_decoration *items;
 	uint32_t n, capacity;
 };
 
@@ -69,29 +69,44 @@ static void decorate(struct node *node, struct decorations decorations)
 		merge(&node->decorations, decorations);
 }
 
-static int decorate_member(struct notes *notes, struct node *node, uint32_t member,
+struct decorations module_member_decorations(const struct module *module, uint32_t id,
+					     uint32_t member)
+{
+	struct decorations found = { 0 };
+
+	for_each_insn(insn, module->words + HEADER_WORDS, module->functions) {
+		if (insn_op(insn) == SpvOpMemberDecorate && insn[1] == id && insn[2] == member)
+			merge(&found, read_decoration(insn, 3));
+	}
+	return found;
+}
+
+static int decorate_member(struct member_decorations *list, struct node *node, uint32_t member,
 			   struct decorations decorations)
 {
 	if (!node)
 		return 0;
-	if (notes->n == MAX_MEMBER_NOTES)
+	if (list->n == MAX_MEMBER_DECORATIONS)
 		return fail(-E2BIG, "the SPIR-V module is over the limit of %u member decorations",
-			    MAX_MEMBER_NOTES);
-	if (notes->n == notes->capacity) {
-		uint32_t capacity = 2 * notes->capacity + 64;
-		struct member_note *grown = reallocarray(notes->notes, capacity, sizeof(*grown));
+			    MAX_MEMBER_DECORATIONS);
+	if (list->n == list->capacity) {
+		uint32_t capacity = 2 * list->capacity + 64;
+		struct member_decoration *grown = reallocarray(list->items, capacity,
+							       sizeof(*grown));
 
 		if (!grown)
 			return fail_memory();
-		notes->notes = grown;
-		notes->capacity = capacity;
+		list->items = grown;
+		list->capacity = capacity;
 	}
-	notes->notes[notes->n++] = (struct member_note){ node->member_notes, member, decorations };
-	node->member_notes = notes->n;
+	list->items[list->n++] = (struct member_decoration){ node->first_member_decoration, member,
+							     decorations };
+	node->first_member_decoration = list->n;
 	return 0;
 }
 
-static int annotate(const struct module *module, const uint32_t *insn, struct notes *notes)
+static int annotate(const struct module *module, const uint32_t *insn,
+		    struct member_decorations *list)
 {
 	struct node *node = module_node(module, insn_word(insn, 1));
 	int r = 0;
@@ -101,14 +116,14 @@ static int annotate(const struct module *module, const uint32_t *insn, struct no
 		decorate(node, read_decoration(insn, 2));
 		break;
 	case SpvOpMemberDecorate:
-		return decorate_member(notes, node, insn[2], read_decoration(insn, 3));
+		return decorate_member(list, node, insn[2], read_decoration(insn, 3));
 	case SpvOpGroupDecorate:
 		for (uint32_t i = 2; node && i < insn_size(insn); i++)
 			decorate(module_node(module, insn[i]), node->decorations);
 		break;
 	case SpvOpGroupMemberDecorate:
 		for (uint32_t i = 2; node && r == 0 && i + 1 < insn_size(insn); i += 2)
-			r = decorate_member(notes, module_node(module, insn[i]), insn[i + 1],
+			r = decorate_member(list, module_node(module, insn[i]), insn[i + 1],
 					    node->decorations);
 		break;
 	default:
@@ -117,13 +132,14 @@ static int annotate(const struct module *module, const uint32_t *insn, struct no
 	return r;
 }
 
-/* To the last byte of @count elements, at least one. */
+/* The bytes that @count elements span, @stride apart, if the last has @last.  @count is not 0. */
 static uint64_t extent(uint64_t count, uint64_t stride, uint64_t last)
 {
 	uint64_t size;
 
-	return __builtin_mul_overflow(count - 1, stride, &size) ? UINT64_MAX :
-								  add_saturated(size, last);
+	if (__builtin_mul_overflow(count - 1, stride, &size))
+		return UINT64_MAX;
+	return add_saturated(size, last);
 }
 
 static struct type repeat(const struct type *element, uint64_t count, uint64_t stride)
@@ -161,7 +177,7 @@ static int declare_scalar(const struct module *module, struct node *node)
 		.size = width / 8,
 		.alignment = width / 8,
 		.width = op == SpvOpTypeBool ? 1 : width,
-		.lanes = 1,
+		.n_components = 1,
 		.is_signed = op == SpvOpTypeInt && insn_word(node->insn, 3),
 		.sized = true,
 	};
@@ -174,8 +190,8 @@ static int declare_vector_or_matrix(const struct module *module, struct node *no
 	bool is_matrix = insn_op(node->insn) == SpvOpTypeMatrix;
 	uint32_t count = insn_word(node->insn, 3);
 
-	if (!part || !part->type.lanes || (part->type.lanes > 1) != is_matrix || count < 2 ||
-	    count > MAX_LANES)
+	if (!part || !part->type.n_components || (part->type.n_components > 1) != is_matrix ||
+	    count < 2 || count > MAX_COMPONENTS)
 		return fail_malformed(module, node->insn, "is no valid vector or matrix");
 
 	node->type = repeat(&part->type, count, 0);
@@ -184,7 +200,7 @@ static int declare_vector_or_matrix(const struct module *module, struct node *no
 	} else {
 		node->type.alignment *= count == 3 ? 4 : count;
 		node->type.width = part->type.width;
-		node->type.lanes = count;
+		node->type.n_components = count;
 	}
 	return 0;
 }
@@ -195,12 +211,12 @@ static int declare_array(const struct module *module, struct node *node)
 	const struct node *length = module_constant(module, insn_word(node->insn, 3));
 	uint64_t count;
 
-	if (!element || !length || length->value.lanes > 1)
+	if (!element || !length || length->value.n_components > 1)
 		return fail_malformed(module, node->insn, "is no valid array");
-	if (!length->value.lanes)
+	if (!length->value.n_components)
 		return 0;
 
-	count = length->value.lane[0];
+	count = length->value.components[0];
 	if (!count || (module_type(module, length->insn[1])->type.is_signed &&
 		       count >> (length->value.width - 1)))
 		return fail(
@@ -211,22 +227,23 @@ static int declare_array(const struct module *module, struct node *node)
 }
 
 /* A matrix takes its layout from the member that holds it, even through arrays. */
-static uint64_t member_size(const struct module *module, const struct type *type,
+uint64_t module_member_size(const struct module *module, const struct type *type,
 			    const struct decorations *member)
 {
 	const struct node *matrix = module_type(module, type->matrix), *column;
-	uint64_t rows, columns, scalar;
+	uint64_t rows, columns, scalar, last_matrix;
 
 	if (!matrix || !member->stride)
 		return type->size;
 	column = module_type(module, matrix->insn[2]);
-	rows = column->type.lanes;
+	rows = column->type.n_components;
 	columns = matrix->insn[3];
 	scalar = column->type.width / 8;
-	return add_saturated(type->size - matrix->type.size,
-			     member->flags & IS_ROW_MAJOR ?
-				     extent(rows, member->stride, columns * scalar) :
-				     extent(columns, member->stride, rows * scalar));
+	if (member->flags & IS_ROW_MAJOR)
+		last_matrix = extent(rows, member->stride, columns * scalar);
+	else
+		last_matrix = extent(columns, member->stride, rows * scalar);
+	return add_saturated(type->size - matrix->type.size, last_matrix);
 }
 
 static int lay_out_struct(const struct module *module, struct node *node,
@@ -242,10 +259,11 @@ static int lay_out_struct(const struct module *module, struct node *node,
 
 		if (!member)
 			return fail_malformed(module, node->insn, "has a member that is no type");
-		offset = members[i].flags & HAS_OFFSET ?
-				 members[i].number :
-				 align_saturated(type->size, member->alignment);
-		offset = add_saturated(offset, member_size(module, member, &members[i]));
+		if (members[i].flags & HAS_OFFSET)
+			offset = members[i].number;
+		else
+			offset = align_saturated(type->size, member->alignment);
+		offset = add_saturated(offset, module_member_size(module, member, &members[i]));
 		type->size = max_u64(type->size, offset);
 		type->alignment = max_u64(type->alignment, member->alignment);
 		type->sized &= member->sized;
@@ -255,7 +273,8 @@ static int lay_out_struct(const struct module *module, struct node *node,
 	return 0;
 }
 
-static int declare_struct(const struct module *module, struct node *node, const struct notes *notes)
+static int declare_struct(const struct module *module, struct node *node,
+			  const struct member_decorations *list)
 {
 	uint32_t n_members = insn_size(node->insn) - 2;
 	struct decorations *members = calloc(n_members + 1, sizeof(*members));
@@ -263,11 +282,12 @@ static int declare_struct(const struct module *module, struct node *node, const 
 
 	if (!members)
 		return fail_memory();
-	for (uint32_t i = node->member_notes; i && i <= notes->n; i = notes->notes[i - 1].next) {
-		const struct member_note *note = &notes->notes[i - 1];
+	for (uint32_t i = node->first_member_decoration; i && i <= list->n;
+	     i = list->items[i - 1].next) {
+		const struct member_decoration *item = &list->items[i - 1];
 
-		if (note->member < n_members)
-			merge(&members[note->member], note->decorations);
+		if (item->member < n_members)
+			merge(&members[item->member], item->decorations);
 		else
 			r = fail_malformed(module, node->insn, "lacks a member that is decorated");
 	}
@@ -277,7 +297,8 @@ static int declare_struct(const struct module *module, struct node *node, const 
 	return r;
 }
 
-static int declare_type(const struct module *module, struct node *node, const struct notes *notes)
+static int declare_type(const struct module *module, struct node *node,
+			const struct member_decorations *list)
 {
 	node->type.alignment = 1;
 	switch (insn_op(node->insn)) {
@@ -291,7 +312,7 @@ static int declare_type(const struct module *module, struct node *node, const st
 	case SpvOpTypeArray:
 		return declare_array(module, node);
 	case SpvOpTypeStruct:
-		return declare_struct(module, node, notes);
+		return declare_struct(module, node, list);
 	case SpvOpTypeRuntimeArray:
 	case SpvOpTypePointer: {
 		uint32_t id = insn_word(node->insn,
@@ -309,24 +330,24 @@ static int declare_type(const struct module *module, struct node *node, const st
 int module_declare(struct module *module, const struct weir_kernel_opts *opts)
 {
 	struct overrides overrides;
-	struct notes notes = { 0 };
+	struct member_decorations list = { 0 };
 	int r = overrides_init(&overrides, opts);
 
 	for_each_insn(insn, module->words + HEADER_WORDS, module->functions)
 		if (r == 0)
-			r = annotate(module, insn, &notes);
+			r = annotate(module, insn, &list);
 
 	/* What a declaration refers to comes before it, so one pass in order does. */
 	for (uint32_t i = 0; r == 0 && i < module->n_nodes; i++) {
 		struct node *node = &module->nodes[i];
 
 		if (op_is_type(insn_op(node->insn)))
-			r = declare_type(module, node, &notes);
+			r = declare_type(module, node, &list);
 		else if (op_is_constant(insn_op(node->insn)))
 			r = constant_declare(module, node, &overrides);
 		node->declared = true;
 	}
-	free(notes.notes);
+	free(list.items);
 	free(overrides.constants);
 	return r;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Checks the structure of a SPIR-V module, and finds where each of its ids is defined. */
 #define SPV_ENABLE_UTILITY_CODE
 
 #include <stdlib.h>
@@ -63,6 +64,10 @@ static const struct shape {
 	{ SpvOpGroupIAdd, SpvOpGroupSMax, 1, false },
 	{ SpvOpGroupNonUniformElect, SpvOpGroupNonUniformQuadSwap, 1, false },
 	{ SpvOpSDot, SpvOpSUDotAccSat, 2, false },
+	/* A stride may follow a load's or a store's ids, and then literals. */
+	{ OP_MATRIX_LOAD, OP_MATRIX_LOAD, 2, false },
+	{ OP_MATRIX_STORE, OP_MATRIX_MULTIPLY_ADD, 3, false },
+	{ OP_MATRIX_LENGTH, OP_MATRIX_LENGTH, 1, false },
 	{ SpvOpCooperativeMatrixLoadNV, SpvOpCooperativeMatrixStoreNV, 3, false },
 };
 
@@ -71,20 +76,22 @@ static int compare_shape(const void *key, const void *entry)
 	const struct shape *shape = entry;
 	uint32_t op = *(const uint32_t *)key;
 
-	return op < shape->first ? -1 : op > shape->last;
+	if (op < shape->first)
+		return -1;
+	return op > shape->last;
 }
 
-/* Which words hold the result's type and id; 0 for none. */
-struct result {
-	uint32_t type, id;
-};
-
-static struct result insn_result(const uint32_t *insn)
+struct result insn_result(const uint32_t *insn)
 {
+	const uint32_t op = insn_op(insn);
 	bool has_id, has_type;
 
-	SpvHasResultAndType((SpvOp)insn_op(insn), &has_id, &has_type);
-	return (struct result){ has_type, has_id ? 1 + has_type : 0 };
+	SpvHasResultAndType((SpvOp)op, &has_id, &has_type);
+	has_type |= op == OP_MATRIX_LOAD || op == OP_MATRIX_MULTIPLY_ADD || op == OP_MATRIX_LENGTH;
+	has_id |= has_type || op == OP_TYPE_MATRIX;
+	if (has_type)
+		return (struct result){ .type = 1, .id = has_id ? 2 : 0 };
+	return (struct result){ .id = has_id ? 1 : 0 };
 }
 
 static const struct shape *find_shape(uint32_t op)
@@ -115,8 +122,9 @@ struct operands module_operands(const struct module *module, const uint32_t *ins
 	if (op == SpvOpVariable)
 		first++;
 	end = first + shape->ids;
-	return (struct operands){ first, shape->more_ids ? max_u64(end, insn_size(insn)) : end,
-				  true };
+	if (shape->more_ids)
+		end = max_u64(end, insn_size(insn));
+	return (struct operands){ first, end, true };
 }
 
 bool insn_string_matches(const uint32_t *insn, uint32_t first, const char *text, size_t size)
@@ -146,7 +154,7 @@ char *insn_string(const uint32_t *insn, uint32_t first)
 	return text;
 }
 
-void module_blame(const struct module *module, const uint32_t *insn, const char *problem)
+void module_explain(const struct module *module, const uint32_t *insn, const char *problem)
 {
 	error_set("malformed or truncated SPIR-V: the instruction at byte %zu (opcode %u) %s",
 		  (size_t)(insn - module->words) * sizeof(*insn), insn_op(insn), problem);
@@ -239,8 +247,9 @@ static bool step(enum place *place, const uint32_t *insn)
 	case SpvOpExtInst:
 		return true;
 	case SpvOpVariable:
-		return was ==
-		       (insn_word(insn, 3) == SpvStorageClassFunction ? IN_BLOCK : IN_DECLARATIONS);
+		if (insn_word(insn, 3) == SpvStorageClassFunction)
+			return was == IN_BLOCK;
+		return was == IN_DECLARATIONS;
 	case SpvOpFunction:
 		*place = IN_PARAMETERS;
 		return was == IN_DECLARATIONS || was == AFTER_FUNCTION;
@@ -284,9 +293,9 @@ static int define(struct module *module, const uint32_t *insn, uint32_t id)
 
 /*
  * Refuses what no device runs before its shape can be mistaken for damage.  Sets
- * @exotic if the module may define ids with opcodes that the header lacks.
+ * @unknown_ids if the module may define ids with opcodes that the header lacks.
  */
-static int find_definitions(struct module *module, bool *exotic)
+static int find_definitions(struct module *module, bool *unknown_ids)
 {
 	enum place place = IN_DECLARATIONS;
 	unsigned int memory_models = 0;
@@ -300,10 +309,10 @@ static int find_definitions(struct module *module, bool *exotic)
 		if (op == SpvOpMemoryModel && operand != SpvAddressingModelLogical)
 			return fail(
 				-EOPNOTSUPP,
-				"the SPIR-V module uses device addresses, which are not supported: bind buffers instead");
+				"the SPIR-V module uses device addresses, which weir does not support: bind buffers instead");
 		memory_models += op == SpvOpMemoryModel;
 		/* Extensions number their opcodes from 4096. */
-		*exotic |= op >= 4096 && !result.id;
+		*unknown_ids |= op >= 4096 && !result.id;
 
 		if (!step(&place, insn))
 			return fail_malformed(module, insn, "is out of place");
@@ -321,12 +330,12 @@ static int find_definitions(struct module *module, bool *exotic)
 }
 
 static bool are_defined(const struct module *module, const uint32_t *insn, uint32_t first,
-			uint32_t end, bool exotic)
+			uint32_t end, bool unknown_ids)
 {
 	for (uint32_t i = first; i < end; i++) {
 		uint32_t id = insn_word(insn, i);
 
-		if (exotic ? !id || id >= module->bound : !lookup(module, id))
+		if (!id || id >= module->bound || (!unknown_ids && !lookup(module, id)))
 			return false;
 	}
 	return true;
@@ -347,7 +356,7 @@ static uint32_t after_string(const uint32_t *insn, uint32_t first)
 	return first + string_length(insn, first) / 4 + 1;
 }
 
-static bool has_sound_operands(const struct module *module, const uint32_t *insn, bool exotic)
+static bool has_sound_operands(const struct module *module, const uint32_t *insn, bool unknown_ids)
 {
 	uint32_t size = insn_size(insn);
 
@@ -364,7 +373,7 @@ static bool has_sound_operands(const struct module *module, const uint32_t *insn
 	case SpvOpEntryPoint:
 		return is_defined_by(module, insn_word(insn, 2), SpvOpFunction) &&
 		       after_string(insn, 3) <= size &&
-		       are_defined(module, insn, after_string(insn, 3), size, exotic);
+		       are_defined(module, insn, after_string(insn, 3), size, unknown_ids);
 	case SpvOpExecutionMode:
 	case SpvOpExecutionModeId:
 		return size >= 3 && is_defined_by(module, insn[1], SpvOpFunction);
@@ -372,13 +381,13 @@ static bool has_sound_operands(const struct module *module, const uint32_t *insn
 	case SpvOpMemberName:
 	case SpvOpDecorate:
 	case SpvOpMemberDecorate:
-		return size >= 3 && are_defined(module, insn, 1, 2, exotic);
+		return size >= 3 && are_defined(module, insn, 1, 2, unknown_ids);
 	case SpvOpTypeStruct:
 	case SpvOpTypeFunction:
-		return are_defined(module, insn, 2, size, exotic);
+		return are_defined(module, insn, 2, size, unknown_ids);
 	case SpvOpConstantComposite:
 	case SpvOpSpecConstantComposite:
-		return are_defined(module, insn, 3, size, exotic);
+		return are_defined(module, insn, 3, size, unknown_ids);
 	case SpvOpExtInst:
 		return size >= 5 && is_defined_by(module, insn[3], SpvOpExtInstImport);
 	case SpvOpVariable:
@@ -402,34 +411,34 @@ static bool has_sound_operands(const struct module *module, const uint32_t *insn
 	}
 }
 
-static bool is_type_or_exotic(const struct module *module, uint32_t id, bool exotic)
+static bool is_type_or_unknown(const struct module *module, uint32_t id, bool unknown_ids)
 {
 	const struct node *node = module_node(module, id);
 
 	if (!node)
-		return exotic && !lookup(module, id);
+		return unknown_ids && !lookup(module, id);
 	return !insn_result(node->insn).type && insn_op(node->insn) >= SpvOpTypeVoid;
 }
 
-static int check_uses(const struct module *module, bool exotic)
+static int check_uses(const struct module *module, bool unknown_ids)
 {
 	for_each_insn(insn, module->words + HEADER_WORDS, module->end) {
 		struct operands operands = module_operands(module, insn);
 
-		if (insn_result(insn).type && !is_type_or_exotic(module, insn[1], exotic))
+		if (insn_result(insn).type && !is_type_or_unknown(module, insn[1], unknown_ids))
 			return fail_malformed(module, insn, "has no valid result type");
-		if (!has_sound_operands(module, insn, exotic) ||
+		if (!has_sound_operands(module, insn, unknown_ids) ||
 		    (operands.certain &&
-		     !are_defined(module, insn, operands.first, operands.end, exotic)))
+		     !are_defined(module, insn, operands.first, operands.end, unknown_ids)))
 			return fail_malformed(module, insn, "has a missing or undefined operand");
 	}
 	return 0;
 }
 
-int module_open(struct module *module, const uint32_t *words, size_t n_words)
+int module_init(struct module *module, const uint32_t *words, size_t n_words)
 {
 	uint32_t n_nodes = 0;
-	bool exotic = false;
+	bool unknown_ids = false;
 	int r;
 
 	*module = (struct module){ .words = words, .end = words + n_words };
@@ -444,11 +453,11 @@ int module_open(struct module *module, const uint32_t *words, size_t n_words)
 	module->nodes = calloc(n_nodes + 1, sizeof(*module->nodes));
 	if (!module->ids || !module->nodes)
 		return fail_memory();
-	r = find_definitions(module, &exotic);
-	return r < 0 ? r : check_uses(module, exotic);
+	r = find_definitions(module, &unknown_ids);
+	return r < 0 ? r : check_uses(module, unknown_ids);
 }
 
-void module_close(struct module *module)
+void module_fini(struct module *module)
 {
 	free(module->nodes);
 	free(module->ids);

@@ -1,20 +1,29 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A SPIR-V module being read.  Each pass is linear and none recurses:
- *   module_open()     checks the structure, and finds where each id is defined
+ *   module_init()     checks the structure, and finds where each id is defined
  *   module_declare()  works out the decorations, types and constants
  * Neither is a validator: they catch damage, not every broken rule.
  */
 #ifndef WEIR_SPIRV_MODULE_H
 #define WEIR_SPIRV_MODULE_H
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/spirv/reflect.h"
 
 #include <spirv/unified1/spirv.h>
 
 #define HEADER_WORDS 5
-#define MAX_LANES 4
+#define MAX_COMPONENTS 4
+
+/* Of SPV_KHR_cooperative_matrix, which older headers lack. */
+enum {
+	OP_TYPE_MATRIX = 4456,
+	OP_MATRIX_LOAD,
+	OP_MATRIX_STORE,
+	OP_MATRIX_MULTIPLY_ADD,
+	OP_MATRIX_LENGTH,
+};
 
 enum decoration_flags {
 	HAS_BINDING = 1 << 0,
@@ -39,24 +48,24 @@ struct type {
 	uint64_t size; /* to its last byte; UINT64_MAX if that overflows */
 	uint32_t alignment;
 	uint32_t matrix; /* the id of the matrix that it is, or is an array of */
-	uint8_t width;	 /* in bits, of a scalar or a vector's lanes; 1 for a bool */
-	uint8_t lanes;
+	uint8_t width;	 /* in bits, of a scalar or a vector's components; 1 for a bool */
+	uint8_t n_components;
 	bool is_signed;
 	bool sized;
 };
 
 /* Integers, bools and vectors of them. */
 struct value {
-	uint64_t lane[MAX_LANES];
+	uint64_t components[MAX_COMPONENTS];
 	uint8_t width;
-	uint8_t lanes; /* 0 if the value is not known */
+	uint8_t n_components; /* 0 if the value is not known */
 };
 
 /* An id that is defined outside of functions, or a function. */
 struct node {
 	const uint32_t *insn;
 	struct decorations decorations;
-	uint32_t member_notes; /* the first of a struct's, counted from 1 */
+	uint32_t first_member_decoration; /* of a struct, counted from 1 */
 	bool declared;
 	bool used; /* by the entry point */
 	union {
@@ -107,6 +116,13 @@ bool insn_string_matches(const uint32_t *insn, uint32_t first, const char *text,
 /* The string at word @first, to be freed; NULL without memory. */
 char *insn_string(const uint32_t *insn, uint32_t first);
 
+/* Which words hold the result's type and id; 0 for none. */
+struct result {
+	uint32_t type, id;
+};
+
+struct result insn_result(const uint32_t *insn);
+
 /* Of an instruction in a function: the words from @first up to @end may be ids. */
 struct operands {
 	uint32_t first, end;
@@ -115,19 +131,27 @@ struct operands {
 
 struct operands module_operands(const struct module *module, const uint32_t *insn);
 
-/* Close @module even after a failure. */
-int module_open(struct module *module, const uint32_t *words, size_t n_words);
-void module_close(struct module *module);
+/* @module needs module_fini() even after a failure. */
+int module_init(struct module *module, const uint32_t *words, size_t n_words);
+void module_fini(struct module *module);
 /* NULL for any other id. */
 struct node *module_node(const struct module *module, uint32_t id);
 /* NULL unless @id is a type, or a constant, that is already declared. */
 struct node *module_type(const struct module *module, uint32_t id);
 struct node *module_constant(const struct module *module, uint32_t id);
-void module_blame(const struct module *module, const uint32_t *insn, const char *problem);
+void module_explain(const struct module *module, const uint32_t *insn, const char *problem);
 
-#define fail_malformed(module, insn, problem) (module_blame(module, insn, problem), -EINVAL)
+#define fail_malformed(module, insn, problem) (module_explain(module, insn, problem), -EINVAL)
 
 int module_declare(struct module *module, const struct weir_kernel_opts *opts);
+/* matrix.c: after that, lists the cooperative matrix types in @info. */
+int module_find_matrices(const struct module *module, struct spirv_info *info);
+/* Those that the module gives to one member of the struct @id directly, not through a group. */
+struct decorations module_member_decorations(const struct module *module, uint32_t id,
+					     uint32_t member);
+/* Of a @type that is, or lies in, a @member with these decorations. */
+uint64_t module_member_size(const struct module *module, const struct type *type,
+			    const struct decorations *member);
 
 /* The caller's specialization constants, by rising id. */
 struct overrides {

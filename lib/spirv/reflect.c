@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Finds an entry point's bindings, parameters, workgroup size and requirements. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -201,11 +202,11 @@ static int add_params(const struct type *type, struct spirv_info *info)
 
 static void add_shared(const struct node *type, struct spirv_info *info)
 {
-	/* Blocks, which are laid out explicitly, all begin at the same address. */
-	uint64_t offset = type->decorations.flags & IS_BLOCK ?
-				  0 :
-				  align_saturated(info->shared_size, type->type.alignment);
+	uint64_t offset = 0;
 
+	/* Blocks, which are laid out explicitly, all begin at the same address. */
+	if (!(type->decorations.flags & IS_BLOCK))
+		offset = align_saturated(info->shared_size, type->type.alignment);
 	info->shared_size = max_u64(info->shared_size, add_saturated(offset, type->type.size));
 }
 
@@ -235,7 +236,8 @@ static int add_variable(const struct module *module, const struct node *variable
 	case SpvStorageClassPrivate:
 		return 0;
 	default:
-		return fail(-EOPNOTSUPP, "the kernel uses storage class %u, which is not supported",
+		return fail(-EOPNOTSUPP,
+			    "the kernel uses storage class %u, which weir does not support",
 			    storage);
 	}
 }
@@ -267,18 +269,18 @@ static int find_variables(const struct module *module, struct spirv_info *info)
 
 static struct value group_size_of_mode(const struct module *module, const uint32_t *mode)
 {
-	struct value size = { .lanes = 3 };
+	struct value size = { .n_components = 3 };
 
 	for (uint32_t i = 0; i < 3; i++) {
 		const struct node *constant;
 
-		size.lane[i] = insn_word(mode, 3 + i);
+		size.components[i] = insn_word(mode, 3 + i);
 		if (mode[2] == SpvExecutionModeLocalSize)
 			continue;
 		constant = module_constant(module, insn_word(mode, 3 + i));
-		if (!constant || constant->value.lanes != 1)
+		if (!constant || constant->value.n_components != 1)
 			return (struct value){ 0 };
-		size.lane[i] = constant->value.lane[0];
+		size.components[i] = constant->value.components[0];
 	}
 	return size;
 }
@@ -306,13 +308,13 @@ static int find_group_size(const struct module *module, const uint32_t *entry,
 			size = node->value;
 	}
 
-	if (size.lanes != 3)
+	if (size.n_components != 3)
 		return fail(-EINVAL, "malformed SPIR-V: the entry point has no workgroup size");
 	for (uint32_t i = 0; i < 3; i++) {
-		if (!size.lane[i] || size.lane[i] > UINT32_MAX)
+		if (!size.components[i] || size.components[i] > UINT32_MAX)
 			return fail(-EINVAL, "the kernel's workgroup size in %c is %" PRIu64,
-				    "xyz"[i], size.lane[i]);
-		info->group_size[i] = size.lane[i];
+				    "xyz"[i], size.components[i]);
+		info->group_size[i] = size.components[i];
 	}
 	return 0;
 }
@@ -365,6 +367,8 @@ static int reflect(struct module *module, const struct weir_kernel_opts *opts,
 	if (r == 0)
 		r = find_group_size(module, entry, info);
 	if (r == 0)
+		r = module_find_matrices(module, info);
+	if (r == 0)
 		r = mark_used(module, entry);
 	return r < 0 ? r : find_variables(module, info);
 }
@@ -373,12 +377,12 @@ int spirv_reflect(const uint32_t *words, size_t n_words, const struct weir_kerne
 		  struct spirv_info *info)
 {
 	struct module module;
-	int r = module_open(&module, words, n_words);
+	int r = module_init(&module, words, n_words);
 
 	*info = (struct spirv_info){ 0 };
 	if (r == 0)
 		r = reflect(&module, opts, info);
-	module_close(&module);
+	module_fini(&module);
 	if (r < 0)
 		spirv_info_free(info);
 	return r;
@@ -389,6 +393,7 @@ void spirv_info_free(struct spirv_info *info)
 	for (uint32_t i = 0; i < info->n_extensions; i++)
 		free(info->extensions[i]);
 	free(info->extensions);
+	free(info->matrices);
 	free(info->capabilities);
 	free(info->bindings);
 	free(info->entry);

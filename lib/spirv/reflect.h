@@ -5,11 +5,28 @@
 
 #include <weir.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 #define SPIRV_MAX_SIZE (64 * MiB)
 #define SPIRV_MAX_BINDINGS 128 /* that one entry point uses */
 #define SPIRV_MAX_INDEX 4095   /* of a binding */
+
+/* Of SPV_KHR_cooperative_matrix, which older headers lack. */
+#define CAPABILITY_COOPERATIVE_MATRIX 6022
+
+enum spirv_matrix_use {
+	MATRIX_A,
+	MATRIX_B,
+	MATRIX_ACCUMULATOR,
+};
+
+/* A cooperative matrix type, with the specialization constants applied. */
+struct spirv_matrix {
+	uint32_t rows, columns;
+	enum spirv_matrix_use use;
+	uint32_t width; /* of a component, in bits */
+	bool is_float;
+};
 
 struct spirv_binding {
 	uint32_t index;
@@ -31,6 +48,8 @@ struct spirv_info {
 	uint32_t n_capabilities;
 	char **extensions;
 	uint32_t n_extensions;
+	struct spirv_matrix *matrices; /* all that the module declares */
+	uint32_t n_matrices;
 };
 
 /*

@@ -9,11 +9,17 @@
 #include <weir-wire.h>
 #include <weir.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 
 #define malformed(...) fail(-EPROTO, "malformed frame: " __VA_ARGS__)
 
-/* All zero is empty. */
+/* The extensions that this version knows. */
+#define WIRE_EXTENSIONS                                                                          \
+	((uint64_t)(WEIR_WIRE_EXT_IDS | WEIR_WIRE_EXT_INSPECT | WEIR_WIRE_EXT_INDIRECT |         \
+		    WEIR_WIRE_EXT_BUDGET | WEIR_WIRE_EXT_KERNEL_FLAGS | WEIR_WIRE_EXT_MATRICES | \
+		    WEIR_WIRE_EXT_WEAK_BOUNDS | WEIR_WIRE_EXT_SLOTS))
+
+/* An array of bytes that grows.  All zero is empty. */
 struct wire_bytes {
 	char *data;
 	size_t size, capacity;
@@ -37,12 +43,19 @@ static inline bool wire_is_import(const struct weir_wire_header *request)
 	       request->size == sizeof(struct weir_wire_import);
 }
 
-/* Of a device's @features, those that work across a link. */
-static inline uint64_t wire_features(uint64_t features, bool passes_descriptors)
+/* Of a device's @features, those that work across a link whose ends know @extensions. */
+static inline uint64_t wire_features(uint64_t features, uint64_t extensions,
+				     bool passes_descriptors)
 {
+	if (!(extensions & WEIR_WIRE_EXT_INDIRECT))
+		features &= ~(uint64_t)WEIR_FEATURE_INDIRECT_LAUNCH;
+	if (!(extensions & WEIR_WIRE_EXT_KERNEL_FLAGS))
+		features &= ~(uint64_t)WEIR_FEATURE_FULL_SUBGROUPS;
+	if (!(extensions & WEIR_WIRE_EXT_MATRICES))
+		features &= ~(uint64_t)WEIR_FEATURE_COOPERATIVE_MATRIX;
 	if (!passes_descriptors)
 		features &= ~(uint64_t)(WEIR_FEATURE_DMA_BUF_IMPORT | WEIR_FEATURE_DMA_BUF_EXPORT);
-	return features & ~(uint64_t)WEIR_FEATURE_SYNC_FILE_EXPORT;
+	return features & ~(uint64_t)(WEIR_FEATURE_SYNC_FILE_EXPORT | WEIR_FEATURE_WRAP);
 }
 
 struct wire_reply {
@@ -57,8 +70,40 @@ size_t wire_reply_size(const struct wire_reply *reply);
 void wire_encode_reply(char *frame, uint32_t type, uint32_t id, const struct wire_reply *reply);
 int wire_decode_reply(const void *body, size_t size, struct wire_reply *reply);
 
-void wire_encode_device(struct weir_wire_device *wire, const struct weir_device_info *info);
-int wire_decode_device(const struct weir_wire_device *wire, struct weir_device_info *info);
+/* The result of WEIR_WIRE_OPEN.  Its extensions decide how much of it is sent. */
+struct wire_welcome {
+	struct weir_wire_device device;
+	struct weir_wire_ids ids;
+	struct weir_wire_matrix matrices[WEIR_WIRE_MAX_MATRICES];
+};
+
+static inline size_t wire_welcome_size(uint64_t extensions, size_t n_matrices)
+{
+	if (!(extensions & WEIR_WIRE_EXT_IDS))
+		return sizeof(struct weir_wire_device);
+	if (!(extensions & WEIR_WIRE_EXT_MATRICES))
+		n_matrices = 0;
+	return offsetof(struct wire_welcome, matrices) +
+	       n_matrices * sizeof(struct weir_wire_matrix);
+}
+
+void wire_encode_device(struct wire_welcome *welcome, const struct weir_device_info *info);
+struct weir_wire_matrix wire_encode_matrix(const struct weir_matrix_shape *shape);
+/* @shapes has room for WEIR_WIRE_MAX_MATRICES. */
+int wire_decode_device(const void *result, size_t size, struct weir_device_info *info,
+		       struct weir_matrix_shape *shapes);
+
+/* The result of WEIR_WIRE_MEMORY. */
+struct wire_usage {
+	struct weir_wire_memory memory;
+	struct weir_wire_budget budget;
+};
+
+static inline size_t wire_usage_size(uint64_t extensions)
+{
+	return extensions & WEIR_WIRE_EXT_BUDGET ? sizeof(struct wire_usage) :
+						   sizeof(struct weir_wire_memory);
+}
 
 struct wire_kernel {
 	struct weir_kernel_opts opts;
@@ -69,20 +114,46 @@ struct wire_kernel {
 int wire_encode_kernel(struct wire_bytes *body, const struct wire_kernel *kernel);
 int wire_decode_kernel(const void *body, size_t size, struct wire_kernel *kernel);
 
+int wire_encode_statistic(struct wire_bytes *result, const struct weir_statistic *statistic);
+/* @out has room for WEIR_WIRE_MAX_STATISTICS.  Returns their count. */
+int wire_decode_statistics(const void *result, size_t size, struct weir_statistic *out);
+
 /* Checks each operation's shape, though not what it names, and sums up what they move. */
 struct wire_totals {
 	uint64_t written, read;
+	uint64_t replayed; /* the sizes of the graphs that are given values */
 	uint32_t timer_stops;
-	bool fit_for_graph;
+	bool fit_for_graph, fit_for_batch;
 };
 
 int wire_check_ops(const void *ops, size_t size, struct wire_totals *totals);
 int wire_check_batch(const void *body, size_t size, struct wire_totals *totals);
 
-static inline uint32_t wire_batch_cost(size_t body_size, size_t read_size)
+static inline uint32_t wire_batch_cost(size_t body_size, size_t read_size, size_t replayed)
 {
-	return (uint32_t)(WEIR_WIRE_BATCH_OVERHEAD + body_size + read_size);
+	return (uint32_t)(WEIR_WIRE_BATCH_OVERHEAD + body_size + read_size + replayed);
 }
+
+static inline bool wire_is_launch(const struct weir_wire_op *op)
+{
+	return op->kind == WEIR_WIRE_OP_LAUNCH || op->kind == WEIR_WIRE_OP_LAUNCH_INDIRECT;
+}
+
+/* What an open launch takes of its graph's values. */
+static inline uint64_t wire_args_size(uint64_t params_size)
+{
+	return 3 * sizeof(uint32_t) + align_up(params_size, sizeof(uint32_t));
+}
+
+/* The two kinds of launch differ only in how they give their group counts. */
+union wire_launch {
+	struct weir_wire_launch direct;
+	struct weir_wire_launch_indirect indirect;
+};
+
+static_assert(offsetof(struct weir_wire_launch, n_bindings) ==
+		      offsetof(struct weir_wire_launch_indirect, n_bindings),
+	      "launches are laid out alike");
 
 static inline uint64_t wire_launch_size(uint64_t n_bindings, uint64_t params_size)
 {

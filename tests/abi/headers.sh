@@ -11,6 +11,9 @@ cat >"$dir/user" <<-EOF
 	#include HEADER
 	#include HEADER
 	#include <weir-plan.h>
+	#if WEIR_VERSION < WEIR_MAKE_VERSION(0, 2, 0) || WEIR_MAKE_VERSION(0, 999, 999) >= WEIR_MAKE_VERSION(1, 0, 0)
+	#error versions do not compare
+	#endif
 	int main(void) { return weir_version() == weir_plan_last_error(); }
 EOF
 

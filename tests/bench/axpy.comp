@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// y[i] += a * x[i], the benchmark's small kernel.
 #version 450
 
 layout(local_size_x = 64) in;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Bare sockets: the yardstick for the remote workloads. */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 
 #include <weir.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 struct workload {
 	const char *name;
@@ -19,8 +19,8 @@ struct workload {
 };
 
 /* Each ends with one that has no name. */
-extern const struct workload launch_workloads[], copy_workloads[], file_workloads[],
-	scaling_workloads[], footprint_workloads[], remote_workloads[];
+extern const struct workload launch_workloads[], replay_workloads[], copy_workloads[],
+	file_workloads[], scaling_workloads[], footprint_workloads[], remote_workloads[];
 
 /* Small sizes and few turns: the figures mean nothing. */
 extern bool bench_quick;

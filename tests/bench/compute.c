@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The chain and the trip, through weir and through hand-written Vulkan. */
 #include <string.h>
 
 #include "tests/bench/bare.h"
@@ -130,12 +131,22 @@ double compute_trips(void *state)
 
 void by_hand_open(struct by_hand *hand)
 {
+	VkDescriptorBufferInfo buffers[2];
+
 	make_input();
 	raw_open(&hand->raw);
 	hand->x = raw_buffer_create(&hand->raw, TRIP_SIZE, true);
 	hand->y = raw_buffer_create(&hand->raw, TRIP_SIZE, true);
-	hand->kernel = raw_kernel_create(&hand->raw, axpy, sizeof(axpy), hand->x.buffer,
-					 hand->y.buffer);
+	hand->kernel = raw_kernel_create(&hand->raw, axpy, sizeof(axpy), ARRAY_SIZE(buffers),
+					 sizeof(a));
+	buffers[0] = (VkDescriptorBufferInfo){ hand->x.buffer, 0, VK_WHOLE_SIZE };
+	buffers[1] = (VkDescriptorBufferInfo){ hand->y.buffer, 0, VK_WHOLE_SIZE };
+	hand->launch = (struct raw_launch){
+		.kernel = &hand->kernel,
+		.set = raw_bind(&hand->raw, &hand->kernel, buffers),
+		.groups = { 1, 1, 1 },
+		.params = &a,
+	};
 	memcpy(hand->x.map, input, TRIP_SIZE);
 	memset(hand->y.map, 0, TRIP_SIZE);
 }
@@ -152,7 +163,7 @@ static void record(struct by_hand *hand, unsigned int launches)
 {
 	raw_begin(&hand->raw);
 	for (unsigned int i = 1; i <= launches; i++)
-		raw_launch(&hand->raw, &hand->kernel, a, i == launches);
+		raw_launch(&hand->raw, &hand->launch, i == launches);
 	raw_end(&hand->raw);
 }
 

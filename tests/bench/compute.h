@@ -28,6 +28,7 @@ void compute_check(const struct compute *compute, unsigned int launches);
 struct by_hand {
 	struct raw raw;
 	struct raw_kernel kernel;
+	struct raw_launch launch;
 	struct raw_buffer x, y;
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Times a trip while another stream runs a long chain of launches. */
 #include "tests/bench/contest.h"
 #include "tests/bench/compute.h"
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* A trip that competes with another stream, for the local and remote workloads. */
 #ifndef WEIR_BENCH_CONTEST_H
 #define WEIR_BENCH_CONTEST_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The workloads that upload and download large buffers. */
 #include <string.h>
 
 #include "tests/bench/raw.h"

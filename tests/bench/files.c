@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The workloads that load files. */
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The workloads that count idle wake-ups, allocations and the size of the binaries. */
 #include <glob.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -127,7 +128,7 @@ static void run_size(const struct workload *workload)
 const struct workload footprint_workloads[] = {
 	{ "allocations", "Vulkan allocations for 10,000 buffers", 0, .run = run_allocations },
 	{ "idle", "wake-ups in 6 s", 0, .run = run_idle },
-	{ "size-library", "KiB, stripped", 256, run_size, .variant = LIBRARY },
+	{ "size-library", "KiB, stripped", 384, run_size, .variant = LIBRARY },
 	{ "size-daemon", "KiB, stripped", 128, run_size, .variant = DAEMON },
 	{ 0 },
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The workloads that queue and run kernels on a local device. */
 #include "tests/bench/compute.h"
 #include "tests/bench/contest.h"
 
@@ -93,7 +94,7 @@ static void run_contest(const struct workload *workload)
 const struct workload launch_workloads[] = {
 	{ "queue", "hand-written recording", 0.2, run_against_hand, QUEUE, .launches = true },
 	{ "chain", "hand-written", 1.0, run_against_hand, CHAIN, .launches = true },
-	{ "chain-varied", "hand-written", 0, run_against_hand, VARIED, .unjudged = true },
+	{ "chain-varied", "hand-written", 1.0, run_against_hand, VARIED, .launches = true },
 	{ "graph", "hand-written recording", 0.02, run_against_hand, GRAPH, .launches = true },
 	{ "trip", "hand-written", 1.2, run_against_hand, TRIP, .launches = true },
 	/* A batch is a hundredth of them. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The benchmark's command line, which picks the workloads and runs them. */
 #include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@
 bool bench_quick, bench_pool;
 
 static const struct workload *const groups[] = {
-	launch_workloads, copy_workloads,    file_workloads,
+	launch_workloads, replay_workloads,  copy_workloads,	  file_workloads,
 	remote_workloads, scaling_workloads, footprint_workloads,
 };
 
@@ -88,7 +89,7 @@ static void describe_device(const struct workload *workload UNUSED)
 	must(weir_device_query(device, &info));
 	printf("weir %s on %s: %s, %s; %ld CPUs\n", weir_version(), info.name, info.model,
 	       info.driver, sysconf(_SC_NPROCESSORS_ONLN));
-	for (int i = WEIR_FALLBACK_SOFTWARE; i <= WEIR_FALLBACK_BUFFERED; i++)
+	for (int i = WEIR_FALLBACK_SOFTWARE; i <= WEIR_FALLBACK_WEAK_BOUNDS; i++)
 		if (weir_device_fallback(device, i))
 			printf("fallback: %s\n", weir_device_fallback(device, i));
 	weir_device_unref(device);

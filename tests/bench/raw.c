@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Hand-written Vulkan: the yardstick for the local workloads. */
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -6,6 +7,7 @@
 #include "tests/bench/raw.h"
 
 #define MAX_LISTED 32
+#define MAX_SETS 256
 #define must_vk(call) check_result(#call, call)
 
 static void check_result(const char *call, VkResult result)
@@ -86,6 +88,13 @@ void raw_open(struct raw *raw)
 		.commandBufferCount = 1,
 	};
 	VkFenceCreateInfo fence = { .sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO };
+	VkDescriptorPoolCreateInfo descriptors = {
+		.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+		.maxSets = MAX_SETS,
+		.poolSizeCount = 1,
+		.pPoolSizes = &(VkDescriptorPoolSize){ VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+						       MAX_SETS * RAW_MAX_BUFFERS },
+	};
 
 	must_vk(vkCreateInstance(&instance, NULL, &raw->instance));
 	raw->physical = find_physical(raw->instance);
@@ -95,10 +104,12 @@ void raw_open(struct raw *raw)
 	commands.commandPool = raw->pool;
 	must_vk(vkAllocateCommandBuffers(raw->device, &commands, &raw->commands));
 	must_vk(vkCreateFence(raw->device, &fence, NULL, &raw->fence));
+	must_vk(vkCreateDescriptorPool(raw->device, &descriptors, NULL, &raw->descriptors));
 }
 
 void raw_close(struct raw *raw)
 {
+	vkDestroyDescriptorPool(raw->device, raw->descriptors, NULL);
 	vkDestroyFence(raw->device, raw->fence, NULL);
 	vkDestroyCommandPool(raw->device, raw->pool, NULL);
 	vkDestroyDevice(raw->device, NULL);
@@ -167,59 +178,33 @@ void raw_buffer_destroy(struct raw *raw, struct raw_buffer *buffer)
 
 static void create_layouts(struct raw *raw, struct raw_kernel *kernel)
 {
-	const VkDescriptorSetLayoutBinding bindings[] = {
-		{ 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL },
-		{ 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL },
-	};
+	VkDescriptorSetLayoutBinding bindings[RAW_MAX_BUFFERS];
 	VkDescriptorSetLayoutCreateInfo set = {
 		.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-		.bindingCount = ARRAY_SIZE(bindings),
+		.bindingCount = kernel->n_buffers,
 		.pBindings = bindings,
 	};
-	VkPushConstantRange parameter = { VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(float) };
+	VkPushConstantRange params = { VK_SHADER_STAGE_COMPUTE_BIT, 0, kernel->params_size };
 	VkPipelineLayoutCreateInfo layout = {
 		.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
 		.setLayoutCount = 1,
 		.pSetLayouts = &kernel->set_layout,
 		.pushConstantRangeCount = 1,
-		.pPushConstantRanges = &parameter,
+		.pPushConstantRanges = &params,
 	};
 
+	if (kernel->n_buffers > RAW_MAX_BUFFERS)
+		die("a kernel has more than %d buffers", RAW_MAX_BUFFERS);
+	for (uint32_t i = 0; i < kernel->n_buffers; i++)
+		bindings[i] = (VkDescriptorSetLayoutBinding){ i, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+							      1, VK_SHADER_STAGE_COMPUTE_BIT,
+							      NULL };
 	must_vk(vkCreateDescriptorSetLayout(raw->device, &set, NULL, &kernel->set_layout));
 	must_vk(vkCreatePipelineLayout(raw->device, &layout, NULL, &kernel->layout));
 }
 
-static void create_set(struct raw *raw, struct raw_kernel *kernel, VkBuffer x, VkBuffer y)
-{
-	const VkDescriptorBufferInfo buffers[] = { { x, 0, VK_WHOLE_SIZE },
-						   { y, 0, VK_WHOLE_SIZE } };
-	VkDescriptorPoolCreateInfo pool = {
-		.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-		.maxSets = 1,
-		.poolSizeCount = 1,
-		.pPoolSizes = &(VkDescriptorPoolSize){ VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 2 },
-	};
-	VkDescriptorSetAllocateInfo set = {
-		.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-		.descriptorSetCount = 1,
-		.pSetLayouts = &kernel->set_layout,
-	};
-	VkWriteDescriptorSet write = {
-		.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-		.descriptorCount = ARRAY_SIZE(buffers),
-		.descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-		.pBufferInfo = buffers,
-	};
-
-	must_vk(vkCreateDescriptorPool(raw->device, &pool, NULL, &kernel->pool));
-	set.descriptorPool = kernel->pool;
-	must_vk(vkAllocateDescriptorSets(raw->device, &set, &kernel->set));
-	write.dstSet = kernel->set;
-	vkUpdateDescriptorSets(raw->device, 1, &write, 0, NULL);
-}
-
-struct raw_kernel raw_kernel_create(struct raw *raw, const uint32_t *code, size_t size, VkBuffer x,
-				    VkBuffer y)
+struct raw_kernel raw_kernel_create(struct raw *raw, const uint32_t *code, size_t size,
+				    uint32_t n_buffers, uint32_t params_size)
 {
 	VkShaderModuleCreateInfo module = {
 		.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
@@ -232,10 +217,9 @@ struct raw_kernel raw_kernel_create(struct raw *raw, const uint32_t *code, size_
 		.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT,
 		.stage.pName = "main",
 	};
-	struct raw_kernel kernel;
+	struct raw_kernel kernel = { .n_buffers = n_buffers, .params_size = params_size };
 
 	create_layouts(raw, &kernel);
-	create_set(raw, &kernel, x, y);
 	pipeline.layout = kernel.layout;
 	must_vk(vkCreateShaderModule(raw->device, &module, NULL, &pipeline.stage.module));
 	must_vk(vkCreateComputePipelines(raw->device, VK_NULL_HANDLE, 1, &pipeline, NULL,
@@ -247,9 +231,29 @@ struct raw_kernel raw_kernel_create(struct raw *raw, const uint32_t *code, size_
 void raw_kernel_destroy(struct raw *raw, struct raw_kernel *kernel)
 {
 	vkDestroyPipeline(raw->device, kernel->pipeline, NULL);
-	vkDestroyDescriptorPool(raw->device, kernel->pool, NULL);
 	vkDestroyPipelineLayout(raw->device, kernel->layout, NULL);
 	vkDestroyDescriptorSetLayout(raw->device, kernel->set_layout, NULL);
+}
+
+VkDescriptorSet raw_bind(struct raw *raw, const struct raw_kernel *kernel,
+			 const VkDescriptorBufferInfo *buffers)
+{
+	VkDescriptorSetAllocateInfo set = {
+		.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+		.descriptorPool = raw->descriptors,
+		.descriptorSetCount = 1,
+		.pSetLayouts = &kernel->set_layout,
+	};
+	VkWriteDescriptorSet write = {
+		.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+		.descriptorCount = kernel->n_buffers,
+		.descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+		.pBufferInfo = buffers,
+	};
+
+	must_vk(vkAllocateDescriptorSets(raw->device, &set, &write.dstSet));
+	vkUpdateDescriptorSets(raw->device, 1, &write, 0, NULL);
+	return write.dstSet;
 }
 
 void raw_begin(struct raw *raw)
@@ -258,6 +262,13 @@ void raw_begin(struct raw *raw)
 		.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
 		.flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
 	};
+
+	must_vk(raw->BeginCommandBuffer(raw->commands, &begin));
+}
+
+void raw_begin_lasting(struct raw *raw)
+{
+	VkCommandBufferBeginInfo begin = { .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO };
 
 	must_vk(raw->BeginCommandBuffer(raw->commands, &begin));
 }
@@ -276,14 +287,16 @@ static void barrier(struct raw *raw, VkPipelineStageFlags from, VkAccessFlags wr
 				0, NULL, 0, NULL);
 }
 
-void raw_launch(struct raw *raw, const struct raw_kernel *kernel, float parameter, bool last)
+void raw_launch(struct raw *raw, const struct raw_launch *launch, bool last)
 {
+	const struct raw_kernel *kernel = launch->kernel;
+
 	raw->CmdBindPipeline(raw->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
 	raw->CmdBindDescriptorSets(raw->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->layout, 0,
-				   1, &kernel->set, 0, NULL);
+				   1, &launch->set, 0, NULL);
 	raw->CmdPushConstants(raw->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-			      sizeof(parameter), &parameter);
-	raw->CmdDispatch(raw->commands, 1, 1, 1);
+			      kernel->params_size, launch->params);
+	raw->CmdDispatch(raw->commands, launch->groups[0], launch->groups[1], launch->groups[2]);
 	barrier(raw, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT, last);
 }
 
@@ -308,6 +321,12 @@ void raw_run(struct raw *raw)
 
 	must_vk(raw->QueueSubmit(raw->queue, 1, &submit, raw->fence));
 	must_vk(raw->WaitForFences(raw->device, 1, &raw->fence, VK_TRUE, UINT64_MAX));
+}
+
+void raw_run_again(struct raw *raw)
+{
+	must_vk(raw->ResetFences(raw->device, 1, &raw->fence));
+	raw_run(raw);
 }
 
 void raw_reset(struct raw *raw)

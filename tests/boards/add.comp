@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Adds a number to each word.
 #version 450
 
 layout(local_size_x = 64, local_size_x_id = 0) in;

@@ -32,7 +32,9 @@ static const char *board_victim(void)
 {
 	struct board_counters counters = board_count();
 
-	return counters.faults == faults_before ? NULL : counters.failed_call ?: "the device";
+	if (counters.faults == faults_before)
+		return NULL;
+	return counters.failed_call ?: "the device";
 }
 
 static void arm_call(unsigned long nth)

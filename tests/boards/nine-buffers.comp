@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Has one storage buffer more than a Pi allows.
 #version 450
 
 layout(local_size_x = 1) in;

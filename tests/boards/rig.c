@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opens a device on a simulated board, with the objects that most tests need. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@ void enter_layer(char **argv)
 	unsetenv("WEIR_DEVICE");
 	unsetenv("WEIR_DEBUG");
 	unsetenv("WEIR_LOG");
+	simulate_sync_files();
 	if (getenv("WEIR_BOARD"))
 		return;
 	execl(script, script, board_profile(0), argv[0], NULL);

@@ -18,6 +18,8 @@ struct rig {
 
 /* Starts the program again under the layer, unless it is there already. */
 void enter_layer(char **argv);
+/* From now on this program's ioctl() answers for the layer's sync_files. */
+void simulate_sync_files(void);
 int count_profiles(void);
 
 /* @description: as for board_select(). */
@@ -50,9 +52,12 @@ uint64_t total_submissions(void);
 	ck_assert_msg(now_ns() < end_, "never came true: %s", #condition)
 
 void add_clock_tests(Suite *suite);
+void add_graph_tests(Suite *suite);
 void add_loss_tests(Suite *suite);
 void add_memory_tests(Suite *suite);
 void add_open_tests(Suite *suite);
 void add_queue_tests(Suite *suite);
+void add_row_tests(Suite *suite);
+void add_statistics_tests(Suite *suite);
 
 #endif

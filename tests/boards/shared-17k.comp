@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Has more shared memory than a Pi allows.
 #version 450
 
 layout(local_size_x = 64) in;

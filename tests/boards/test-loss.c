@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
+/* Lost and hung devices on simulated boards. */
 #include <poll.h>
 #include <pthread.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/boards/rig.h"
@@ -183,6 +185,11 @@ START_TEST(a_released_stream_may_fail_before_the_fence_that_held_it)
 }
 END_TEST
 
+static bool reports_loss(const char *profile)
+{
+	return !strcmp(profile, "mali") || !strcmp(profile, "adreno") || !strcmp(profile, "intel");
+}
+
 /* After good batches, so that the marker of an earlier one is there to be mistaken. */
 START_TEST(a_dropped_batch_is_an_error)
 {
@@ -195,8 +202,118 @@ START_TEST(a_dropped_batch_is_an_error)
 	}
 	board_set("drop-submit", 1);
 	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
-	ck_assert_int_lt(weir_stream_sync(rig.stream), 0);
-	assert_contains(weir_last_error(), "drop");
+	assert_error(weir_stream_sync(rig.stream), -ENODEV,
+		     reports_loss(board_profile(_i)) ? "vkWaitSemaphores: the device is lost" :
+						       "drop");
+
+	weir_buffer_unref(buffer);
+	rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_marker_is_written_only_where_nothing_else_tells)
+{
+	const char *profile = board_profile(_i);
+	const bool needs_marker = !reports_loss(profile) && strcmp(profile, "pi") != 0;
+	struct rig rig = rig_open(profile);
+	struct weir_buffer *buffer = rig_buffer(&rig, GROUP_BYTES);
+
+	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
+	assert_ok(weir_stream_sync(rig.stream));
+	ck_assert_uint_eq(board_count().dispatches, 1);
+	ck_assert_uint_eq(board_count().transfers, needs_marker);
+
+	weir_buffer_unref(buffer);
+	rig_close(&rig);
+}
+END_TEST
+
+/* The wait for the first batch succeeds, and the counter then says that both have ended. */
+START_TEST(a_loss_is_seen_in_a_batch_that_nobody_waited_for)
+{
+	struct rig rig = rig_open("adreno,paused=1,slow-counter=1,submit-us=30000");
+	struct weir_stream *second = rig_stream(&rig);
+	struct weir_buffer *buffer = rig_buffer(&rig, GROUP_BYTES);
+
+	assert_ok(weir_stream_fill(rig.stream, buffer, 0, 1, 4));
+	await(total_submissions() == 1);
+	board_set("drop-submit", 1);
+	assert_ok(weir_stream_fill(second, buffer, 4, 1, 4));
+	await(total_submissions() == 2);
+	board_set("paused", 0);
+	assert_error(weir_stream_sync(second), -ENODEV, "lost");
+
+	weir_buffer_unref(buffer);
+	weir_stream_unref(second);
+	rig_close(&rig);
+}
+END_TEST
+
+/* On all, the commands after the kernel run as if nothing had happened. */
+static const struct {
+	const char *board, *words;
+} lone_hangs[] = {
+	{ "pi,group-us=501000", "may have been dropped" },
+	{ "pi,group-us=501000,fence-early-us=1000000", "may have been dropped" },
+	{ "pi,group-us=501000,no-descriptors=1", "may have been dropped" },
+	{ "amd,group-us=2001000", "vkQueueSubmit: the device is lost" },
+};
+
+START_TEST(a_kernel_that_the_watchdog_takes_is_an_error)
+{
+	struct rig rig = rig_open(lone_hangs[_i].board);
+	struct weir_buffer *buffer = rig_buffer(&rig, GROUP_BYTES);
+
+	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
+	assert_error(weir_stream_sync(rig.stream), -ENODEV, lone_hangs[_i].words);
+
+	weir_buffer_unref(buffer);
+	rig_close(&rig);
+}
+END_TEST
+
+/* Each batch is submitted 600 ms before it is seen to end, but no kernel hangs. */
+START_TEST(a_late_look_or_a_long_queue_is_no_hang)
+{
+	struct rig rig = rig_open(_i ? "pi,paused=1,group-us=300000" : "pi,paused=1");
+	struct weir_buffer *buffer = rig_buffer(&rig, GROUP_BYTES);
+	static const uint32_t zeros[GROUP_WORDS];
+
+	assert_ok(weir_buffer_write(buffer, 0, zeros, GROUP_BYTES));
+	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
+	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
+	await(total_submissions() == 2);
+	/* The layer leaves a pause out of its fences' times, so this is like a stopped process. */
+	if (!_i)
+		nanosleep(&(struct timespec){ .tv_nsec = 600 * MSEC }, NULL);
+	board_set("paused", 0);
+	assert_ok(weir_stream_sync(rig.stream));
+	assert_words(buffer, 2);
+
+	weir_buffer_unref(buffer);
+	rig_close(&rig);
+}
+END_TEST
+
+static const struct {
+	const char *board, *words;
+	int status;
+} timeless[] = {
+	{ "pi,paused=1,no-descriptors=1", "may be taken as dropped", -ENODEV },
+	{ "pi,paused=1,no-sync-files=1", "may have dropped a kernel unseen", 0 },
+};
+
+START_TEST(a_slow_batch_without_a_fences_time_is_warned_of)
+{
+	struct rig rig = rig_open(timeless[_i].board);
+	struct weir_buffer *buffer = rig_buffer(&rig, GROUP_BYTES);
+
+	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
+	await(total_submissions() == 1);
+	nanosleep(&(struct timespec){ .tv_nsec = 600 * MSEC }, NULL);
+	board_set("paused", 0);
+	assert_status(weir_stream_sync(rig.stream), timeless[_i].status);
+	ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, timeless[_i].words), 1);
 
 	weir_buffer_unref(buffer);
 	rig_close(&rig);
@@ -211,4 +328,12 @@ void add_loss_tests(Suite *suite)
 	tcase_add_loop_test(tcase, abort_is_the_way_out_of_a_hang, 0, ARRAY_SIZE(profiles));
 	tcase_add_test(tcase, a_released_stream_may_fail_before_the_fence_that_held_it);
 	tcase_add_loop_test(tcase, a_dropped_batch_is_an_error, 0, count_profiles());
+	tcase_add_loop_test(tcase, a_marker_is_written_only_where_nothing_else_tells, 0,
+			    count_profiles());
+	tcase_add_test(tcase, a_loss_is_seen_in_a_batch_that_nobody_waited_for);
+	tcase_add_loop_test(tcase, a_kernel_that_the_watchdog_takes_is_an_error, 0,
+			    ARRAY_SIZE(lone_hangs));
+	tcase_add_loop_test(tcase, a_late_look_or_a_long_queue_is_no_hang, 0, 2);
+	tcase_add_loop_test(tcase, a_slow_batch_without_a_fences_time_is_warned_of, 0,
+			    ARRAY_SIZE(timeless));
 }

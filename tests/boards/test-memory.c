@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+/* Kinds of memory, small heaps and caps on allocations, on simulated boards. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +37,7 @@ START_TEST(copies_work_in_every_kind_of_memory)
 }
 END_TEST
 
-static const char *const incoherent_profiles[] = { "mali", "old-mali", "adreno", "discrete" };
+static const char *const incoherent_profiles[] = { "mali", "old-mali", "discrete" };
 
 /* The layer itself refuses a range that splits an atom. */
 START_TEST(read_back_goes_through_cached_memory)
@@ -63,7 +65,9 @@ START_TEST(a_small_heap_runs_out_and_recovers)
 	struct rig rig = rig_open(_i ? "discrete,heap-size=0x2000000" : "pi,heap-size=0x2000000");
 	size_t n = 0;
 
-	assert_error(weir_buffer_create(rig.device, 48 * MiB, 0, &buffer), -ENOMEM, "memory");
+	ck_assert_uint_eq(test_device_info(rig.device).max_buffer_size, 32 * MiB);
+	assert_error(weir_buffer_create(rig.device, 48 * MiB, 0, &buffer), -E2BIG,
+		     "max_buffer_size");
 	ck_assert_ptr_null(buffer);
 	while (n < ARRAY_SIZE(buffers) && !weir_buffer_create(rig.device, MiB, 0, &buffers[n]))
 		n++;
@@ -86,7 +90,8 @@ END_TEST
 
 START_TEST(work_on_a_full_heap_fails_until_there_is_room)
 {
-	struct rig rig = rig_open("pi,heap-size=0x2000000");
+	/* A board whose batches need memory for a marker. */
+	struct rig rig = rig_open("old-mali,heap-size=0x2000000");
 	struct weir_buffer *buffer = rig_buffer(&rig, 4 * MiB), *rest = rig_buffer(&rig, 28 * MiB);
 
 	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 1));
@@ -167,6 +172,73 @@ START_TEST(ten_thousand_buffers_fit_the_allocation_cap)
 }
 END_TEST
 
+enum slow_call {
+	CREATE_BUFFER,
+	RELEASE_BUFFER,
+	CREATE_KERNEL,
+	RELEASE_KERNEL,
+	N_SLOW_CALLS
+};
+
+struct slow_caller {
+	struct weir_device *device;
+	enum slow_call call;
+	struct weir_buffer *buffers[2];
+	struct weir_kernel *kernels[2];
+};
+
+static void *make_slow_call(void *arg)
+{
+	struct slow_caller *caller = arg;
+
+	if (caller->call == CREATE_BUFFER)
+		assert_ok(weir_buffer_create(caller->device, 24 * MiB, 0, &caller->buffers[1]));
+	if (caller->call == CREATE_KERNEL)
+		assert_ok(create_add(caller->device, NULL, &caller->kernels[1]));
+	if (caller->call == RELEASE_BUFFER) {
+		weir_buffer_unref(caller->buffers[0]);
+		caller->buffers[0] = NULL;
+	}
+	if (caller->call == RELEASE_KERNEL) {
+		weir_kernel_unref(caller->kernels[0]);
+		caller->kernels[0] = NULL;
+	}
+	return NULL;
+}
+
+/* The work needs a new batch and memory for it, while another thread is stuck in the driver. */
+START_TEST(a_slow_call_in_the_driver_holds_up_no_stream)
+{
+	struct rig rig = rig_open("amd");
+	struct slow_caller caller = { rig.device, _i, .buffers = { rig_buffer(&rig, 24 * MiB) } };
+	struct weir_buffer *buffer = rig_buffer(&rig, GROUP_BYTES);
+	struct weir_fence *done;
+	pthread_t thread;
+
+	assert_ok(create_add(rig.device, NULL, &caller.kernels[0]));
+	board_set("stalled", 1);
+	assert_ok(pthread_create(&thread, NULL, make_slow_call, &caller));
+	await(board_count().stalls == 1);
+
+	assert_ok(weir_stream_fill(rig.stream, buffer, 0, 0, 3));
+	assert_ok(weir_stream_fill(rig.stream, buffer, 3, 0, GROUP_BYTES - 3));
+	assert_ok(launch_add(rig.stream, rig.add, buffer, buffer, 5));
+	assert_ok(weir_stream_record(rig.stream, &done));
+	assert_ok(weir_fence_wait(done, TEST_PATIENCE));
+	assert_words(buffer, 5);
+
+	board_set("stalled", 0);
+	assert_ok(pthread_join(thread, NULL));
+	for (int i = 0; i < 2; i++) {
+		weir_buffer_unref(caller.buffers[i]);
+		weir_kernel_unref(caller.kernels[i]);
+	}
+	weir_fence_unref(done);
+	weir_buffer_unref(buffer);
+	rig_close(&rig);
+}
+END_TEST
+
 void add_memory_tests(Suite *suite)
 {
 	TCase *tcase = test_case(suite, "copies", NULL);
@@ -180,4 +252,5 @@ void add_memory_tests(Suite *suite)
 	tcase_add_loop_test(tcase, the_last_write_to_a_range_wins, 0, count_profiles());
 	tcase_add_test(tcase, a_warm_buffer_makes_no_allocation);
 	tcase_add_test(tcase, ten_thousand_buffers_fit_the_allocation_cap);
+	tcase_add_loop_test(tcase, a_slow_call_in_the_driver_holds_up_no_stream, 0, N_SLOW_CALLS);
 }

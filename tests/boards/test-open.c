@@ -68,6 +68,21 @@ START_TEST(a_broken_gpu_is_never_passed_over_in_silence)
 }
 END_TEST
 
+START_TEST(weak_bounds_are_a_fallback_for_those_who_want_bounds)
+{
+	const struct weir_device_opts opts = { .size = sizeof(opts),
+					       .flags = _i ? WEIR_DEVICE_ROBUST : 0 };
+	struct weir_device *device;
+
+	test_log_capture();
+	board_select("minimal");
+	assert_ok(weir_device_open_with(NULL, &opts, &device));
+	ck_assert_int_eq(weir_device_fallback(device, WEIR_FALLBACK_WEAK_BOUNDS) != NULL, _i);
+	ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, "robustness2"), _i);
+	weir_device_unref(device);
+}
+END_TEST
+
 static void assert_too_big(int status, const char *limit, const char *needed, const char *allowed)
 {
 	assert_error(status, -E2BIG, limit);
@@ -181,6 +196,7 @@ void add_open_tests(Suite *suite)
 	tcase_add_loop_test(tcase, a_missing_requirement_is_named, 0, 2);
 	tcase_add_loop_test(tcase, a_broken_gpu_is_never_passed_over_in_silence, 0,
 			    ARRAY_SIZE(broken_gpus));
+	tcase_add_loop_test(tcase, weak_bounds_are_a_fallback_for_those_who_want_bounds, 0, 2);
 	tcase_add_test(tcase, a_kernel_too_big_for_a_pi_is_refused_with_both_numbers);
 	tcase_add_loop_test(tcase, a_bad_pipeline_cache_is_ignored, 0, N_DAMAGES);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* A kernel whose launches give another result in another order, and its host model. */
 #include "tests/conformance/affine.h"
 
 const uint32_t affine_spirv[] = {

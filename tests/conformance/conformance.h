@@ -35,6 +35,7 @@ void add_failure_tests(Suite *suite);
 void add_fence_tests(Suite *suite);
 void add_file_tests(Suite *suite);
 void add_graph_tests(Suite *suite);
+void add_indirect_tests(Suite *suite);
 void add_kernel_tests(Suite *suite);
 void add_label_tests(Suite *suite);
 void add_launch_tests(Suite *suite);
@@ -43,8 +44,10 @@ void add_log_tests(Suite *suite);
 void add_process_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_sharing_tests(Suite *suite);
+void add_slot_tests(Suite *suite);
 void add_stream_tests(Suite *suite);
 void add_timer_tests(Suite *suite);
+void add_wrap_tests(Suite *suite);
 
 /* fixture.c: what it makes is released when the test ends. */
 
@@ -58,10 +61,13 @@ TCase *bare_case(Suite *suite, const char *name, const char *tags);
 void open_device(void);
 /* Releases every object but the fences, which makes it the device's last release. */
 void release_objects(void);
+void release_all(void);
 
 struct weir_device *new_device(const char *name);
 struct weir_stream *new_stream(void);
 struct weir_stream *new_stream_on(struct weir_device *owner, uint32_t flags);
+/* Takes the caller's reference over. */
+struct weir_buffer *adopt_buffer(struct weir_buffer *buffer);
 struct weir_buffer *new_buffer(uint64_t size);
 struct weir_buffer *new_buffer_on(struct weir_device *owner, uint64_t size, uint32_t flags);
 struct weir_buffer *buffer_of(const void *data, size_t size);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Makes the devices and objects of a conformance test, and releases them after it. */
 #include "tests/conformance/conformance.h"
 
 enum kind {
@@ -82,7 +83,7 @@ void release_objects(void)
 	release_before(FENCE);
 }
 
-static void release_all(void)
+void release_all(void)
 {
 	release_before(N_KINDS);
 }
@@ -145,6 +146,11 @@ struct weir_buffer *new_buffer_on(struct weir_device *owner, uint64_t size, uint
 	struct weir_buffer *buffer;
 
 	assert_ok(weir_buffer_create(owner, size, flags, &buffer));
+	return keep(BUFFER, buffer);
+}
+
+struct weir_buffer *adopt_buffer(struct weir_buffer *buffer)
+{
 	return keep(BUFFER, buffer);
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs the conformance suite on $WEIR_DEVICE. */
 #include "tests/conformance/conformance.h"
 
 int main(void)
@@ -17,8 +18,11 @@ int main(void)
 	add_callback_tests(suite);
 	add_fence_tests(suite);
 	add_sharing_tests(suite);
+	add_wrap_tests(suite);
 	add_failure_tests(suite);
 	add_graph_tests(suite);
+	add_slot_tests(suite);
+	add_indirect_tests(suite);
 	add_timer_tests(suite);
 	add_label_tests(suite);
 	add_log_tests(suite);

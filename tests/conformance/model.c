@@ -22,7 +22,10 @@ enum {
 	N_PLACES = 8,
 	N_GRAPHS = 3,
 	GRAPH_OPS = 5,
-	MAX_ACCESSES = 128
+	OPEN_GRAPH_OPS = 24, /* enough for a driver to keep its commands */
+	N_SLOTS = 3,
+	N_VARIANTS = 3,
+	MAX_ACCESSES = 166
 };
 
 /* A mapped buffer is both a buffer and host memory. */
@@ -64,6 +67,7 @@ struct op {
 	enum kind kind;
 	struct range dst, src; /* a fill has no source */
 	uint32_t value;
+	bool open; /* of a launch in a graph */
 };
 
 struct access {
@@ -78,6 +82,20 @@ struct graph {
 	struct op ops[GRAPH_OPS];
 };
 
+/* What one replay supplies. */
+struct variant {
+	struct range slices[N_SLOTS];
+	uint32_t value; /* is added to that of each open launch */
+};
+
+/* Its ranges may be in its slots, which have a buffer and nothing else. */
+struct open_graph {
+	struct weir_graph *handle;
+	struct place slots[N_SLOTS];
+	struct op ops[OPEN_GRAPH_OPS];
+	struct variant variants[N_VARIANTS]; /* these come back, so that what was kept is used */
+};
+
 struct model {
 	struct model_opts opts;
 	struct test_random random;
@@ -89,6 +107,7 @@ struct model {
 	struct weir_fence *gate; /* what held streams wait for */
 	struct place places[N_PLACES];
 	struct graph graphs[N_GRAPHS];
+	struct open_graph open_graph;
 
 	/* seen[a][b]: how much of stream b is certain to precede what a does next. */
 	uint64_t seen[N_STREAMS + 1][N_STREAMS];
@@ -215,7 +234,7 @@ static void forget_accesses(struct model *model)
 {
 	size_t n = 0;
 
-	if (model->n_accesses + 2 * GRAPH_OPS > MAX_ACCESSES) {
+	if (model->n_accesses + 2 * OPEN_GRAPH_OPS > MAX_ACCESSES) {
 		for (int i = 0; i < N_STREAMS; i++)
 			wait_for(model, HOST, i);
 	}
@@ -416,6 +435,150 @@ static void step_replay(struct model *model, int on)
 		after_op(model, on, &graph->ops[i]);
 }
 
+/* An open graph keeps to twice this much of each buffer, so that its slices often alias. */
+static size_t slot_size(const struct model *model)
+{
+	return align_down(model->opts.size / 8, model->alignment);
+}
+
+static void narrow_range(struct model *model, struct range *range, size_t size)
+{
+	struct open_graph *graph = &model->open_graph;
+
+	range->size = size;
+	if (pick(model, 2)) {
+		range->place = &graph->slots[pick(model, N_SLOTS)];
+		range->offset %= slot_size(model) - size;
+	} else {
+		range->offset %= 2 * slot_size(model) - size;
+	}
+	range->offset = align_down(range->offset, model->alignment);
+}
+
+/* Writes and reads are rare, since they cut a graph's runs. */
+static struct op pick_open_op(struct model *model, int on)
+{
+	struct op op;
+
+	do {
+		const size_t size = 4 + 4 * pick(model, slot_size(model) / 16);
+
+		do
+			op = pick_op(model, on, LOAD);
+		while (op.kind < COPY && pick(model, 20));
+		op.dst.size = op.src.size = min_u64(size, op.kind < COPY ? op.dst.size : size);
+		if (op.kind != READ)
+			narrow_range(model, &op.dst, op.dst.size);
+		if (op.kind != WRITE && op.kind != FILL)
+			narrow_range(model, &op.src, op.src.size);
+	} while (overlap(op.dst, op.src));
+	op.open = op.kind == LAUNCH && pick(model, 2);
+	return op;
+}
+
+static void pick_variant(struct model *model, struct variant *variant)
+{
+	for (int i = 0; i < N_SLOTS; i++) {
+		variant->slices[i] = pick_range(model, OWN_BUFFER, slot_size(model),
+						model->alignment);
+		variant->slices[i].offset %= slot_size(model);
+	}
+	variant->value = pick(model, 2);
+}
+
+static void capture_open_graph(struct model *model, int on)
+{
+	struct open_graph *graph = &model->open_graph;
+	struct weir_stream *stream = model->streams[on];
+
+	weir_graph_unref(graph->handle);
+	assert_ok(weir_stream_capture_begin(stream));
+	for (int i = 0; i < N_SLOTS; i++)
+		assert_ok(weir_stream_capture_slot(stream, &graph->slots[i].buffer));
+	for (int i = 0; i < OPEN_GRAPH_OPS; i++) {
+		graph->ops[i] = pick_open_op(model, on);
+		if (graph->ops[i].open)
+			assert_ok(weir_stream_capture_open_launch(stream));
+		assert_ok(queue_op(model, stream, &graph->ops[i]));
+	}
+	assert_ok(weir_stream_capture_end(stream, &graph->handle));
+	for (int i = 0; i < N_SLOTS; i++)
+		weir_buffer_unref(graph->slots[i].buffer);
+	for (int i = 0; i < N_VARIANTS; i++)
+		pick_variant(model, &graph->variants[i]);
+}
+
+static void resolve_range(const struct open_graph *graph, const struct variant *variant,
+			  struct range *range)
+{
+	for (int i = 0; i < N_SLOTS; i++) {
+		if (range->place == &graph->slots[i]) {
+			range->place = variant->slices[i].place;
+			range->offset += variant->slices[i].offset;
+		}
+	}
+}
+
+/* Gives the kinds of operation, as bits, whose two sides @variant makes overlap. */
+static unsigned int resolve_ops(const struct open_graph *graph, const struct variant *variant,
+				struct op *ops)
+{
+	unsigned int overlaps = 0;
+
+	for (int i = 0; i < OPEN_GRAPH_OPS; i++) {
+		ops[i] = graph->ops[i];
+		resolve_range(graph, variant, &ops[i].dst);
+		resolve_range(graph, variant, &ops[i].src);
+		if (ops[i].open)
+			ops[i].value += variant->value;
+		if (overlap(ops[i].dst, ops[i].src))
+			overlaps |= 1U << ops[i].kind;
+	}
+	return overlaps;
+}
+
+static int replay_variant(struct model *model, int on, const struct variant *variant,
+			  const struct op *ops)
+{
+	struct weir_slice slices[N_SLOTS];
+	struct affine_params params[OPEN_GRAPH_OPS];
+	struct weir_launch_args launches[OPEN_GRAPH_OPS];
+	struct weir_replay_opts opts = { sizeof(opts), slices, N_SLOTS, launches, 0 };
+
+	for (int i = 0; i < N_SLOTS; i++)
+		slices[i] = slice_of(variant->slices[i]);
+	for (int i = 0; i < OPEN_GRAPH_OPS; i++) {
+		params[i] = params_of(&ops[i]);
+		if (ops[i].open)
+			launches[opts.n_launches++] =
+				(struct weir_launch_args){ NULL, &params[i], sizeof(params[i]) };
+	}
+	return weir_stream_replay_with(model->streams[on], model->open_graph.handle, &opts);
+}
+
+static void step_replay_with(struct model *model, int on)
+{
+	struct open_graph *graph = &model->open_graph;
+	struct variant *variant = &graph->variants[pick(model, N_VARIANTS)];
+	struct op ops[OPEN_GRAPH_OPS];
+	unsigned int overlaps;
+
+	if (!graph->handle || !pick(model, 20))
+		capture_open_graph(model, on);
+	if (!pick(model, 4))
+		pick_variant(model, variant);
+	while ((overlaps = resolve_ops(graph, variant, ops))) {
+		if (overlaps & 1U << COPY)
+			assert_error(replay_variant(model, on, variant, ops), -EINVAL, "overlap");
+		pick_variant(model, variant);
+	}
+	for (int i = 0; i < OPEN_GRAPH_OPS; i++)
+		before_op(model, on, &ops[i]);
+	assert_ok(replay_variant(model, on, variant, ops));
+	for (int i = 0; i < OPEN_GRAPH_OPS; i++)
+		after_op(model, on, &ops[i]);
+}
+
 static void check_range(struct model *model, struct range range)
 {
 	uint8_t *actual = malloc(range.size);
@@ -452,8 +615,10 @@ static void take_step(struct model *model)
 	size_t choice = pick(model, 100);
 
 	forget_accesses(model);
-	if (choice < 70)
+	if (choice < 62)
 		step_queue(model, on);
+	else if (choice < 70)
+		step_replay_with(model, on % N_OWN_STREAMS);
 	else if (choice < 78)
 		step_replay(model, on % N_OWN_STREAMS);
 	else if (choice < 81)
@@ -520,6 +685,7 @@ static void set_up(struct model *model)
 
 static void tear_down(struct model *model)
 {
+	weir_graph_unref(model->open_graph.handle);
 	for (int i = 0; i < N_GRAPHS; i++)
 		weir_graph_unref(model->graphs[i].handle);
 	for (struct place *place = model->places; place < model->places + N_PLACES; place++) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Steps that many conformance tests share, such as holding a stream. */
 #include <poll.h>
 
 #include "tests/conformance/conformance.h"

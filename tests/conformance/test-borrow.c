@@ -140,8 +140,6 @@ static void check_mapped(struct weir_stream *copier, size_t size)
 	struct weir_buffer *written = new_buffer(size), *before = new_buffer(size);
 	struct weir_buffer *after = new_buffer(size);
 
-	if (!mapped)
-		return;
 	memset(memory, 0, size);
 	transform(stream, mapped, input);
 	order(stream, copier);
@@ -162,6 +160,9 @@ static void check_mapped(struct weir_stream *copier, size_t size)
 
 START_TEST(it_may_be_a_mapped_buffer_that_kernels_use)
 {
+	uint8_t *memory;
+
+	skip_unless(mapped_buffer(SMALL, &memory), "the device maps no buffers");
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		check_mapped(stream, sizes[i]);
 		check_mapped(new_stream(), sizes[i]);

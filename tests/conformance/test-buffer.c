@@ -140,8 +140,7 @@ START_TEST(mapped_memory_needs_fences_but_no_flush)
 	struct weir_fence *gate, *done;
 	void *again;
 
-	if (!src)
-		return;
+	skip_unless(src, "the device maps no buffers");
 	gate = hold(stream);
 	transform(stream, dst, src);
 	done = record(stream);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Copies of padded rows, against a model on the host. */
 #include "tests/conformance/conformance.h"
 
 struct rows {

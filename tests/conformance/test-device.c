@@ -7,6 +7,7 @@
 START_TEST(the_version_is_the_release)
 {
 	ck_assert_str_eq(weir_version(), PACKAGE_VERSION);
+	ck_assert_uint_eq(weir_version_number(), WEIR_VERSION);
 }
 END_TEST
 
@@ -76,7 +77,8 @@ static int query_stream(void *sized)
 	return weir_stream_query(stream, sized);
 }
 
-static void check_sized_result(int (*fill)(void *sized), size_t size)
+/* Its first @steady bytes are the same at each call. */
+static void check_sized_result(int (*fill)(void *sized), size_t size, size_t steady)
 {
 	size_t *newer = filled_bytes(0, size + 64), *older = filled_bytes(0xee, size);
 	size_t older_size = size - sizeof(uint64_t);
@@ -92,15 +94,32 @@ static void check_sized_result(int (*fill)(void *sized), size_t size)
 	memset(older, 0, older_size);
 	*older = older_size;
 	if (fill(older) != -EINVAL)
-		assert_bytes(older + 1, newer + 1, older_size - sizeof(*older));
+		assert_bytes(older + 1, newer + 1, min_u64(older_size, steady) - sizeof(*older));
 	assert_filled((uint8_t *)older + older_size, 0xee, size - older_size);
 }
 
 START_TEST(queries_fill_sized_structs)
 {
-	check_sized_result(query_device, sizeof(struct weir_device_info));
-	check_sized_result(query_memory, sizeof(struct weir_memory_info));
-	check_sized_result(query_stream, sizeof(struct weir_stream_info));
+	check_sized_result(query_device, sizeof(struct weir_device_info), SIZE_MAX);
+	check_sized_result(query_memory, sizeof(struct weir_memory_info),
+			   offsetof(struct weir_memory_info, available));
+	check_sized_result(query_stream, sizeof(struct weir_stream_info), SIZE_MAX);
+}
+END_TEST
+
+/* Other programs move the figure too, so only its bounds are certain. */
+START_TEST(free_memory_is_reported)
+{
+	const uint64_t size = min_u64(32 * MiB, info.memory_size / 8);
+	struct weir_memory_info memory;
+
+	filled_buffer(1, size);
+	memory = memory_info();
+	ck_assert_uint_gt(memory.available, 0);
+	ck_assert_uint_le(memory.available, info.memory_size - size);
+	ck_assert_uint_eq(memory.flags & ~(uint64_t)WEIR_MEMORY_ESTIMATED, 0);
+	if (info.type == WEIR_DEVICE_TYPE_HOST)
+		ck_assert_uint_eq(memory.flags, WEIR_MEMORY_ESTIMATED);
 }
 END_TEST
 
@@ -283,6 +302,7 @@ void add_device_tests(Suite *suite)
 	tcase_add_test(tcase, each_open_is_a_device_of_its_own);
 	tcase_add_test(tcase, queries_fill_sized_structs);
 	tcase_add_test(tcase, memory_use_is_counted);
+	tcase_add_test(tcase, free_memory_is_reported);
 
 	tcase = bare_case(suite, "open", NULL);
 	tcase_add_test(tcase, the_name_defaults_to_the_variable);

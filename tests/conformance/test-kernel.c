@@ -101,8 +101,7 @@ START_TEST(the_habits_of_compilers_are_supported)
 	struct weir_slice slices[4] = { 0 };
 	struct weir_kernel *kernel;
 
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	ck_assert_uint_eq(habits_spirv[1], 0x10000);
 	kernel = new_kernel(habits_spirv, sizeof(habits_spirv), NULL);
 	new_kernel(habits_spirv, sizeof(habits_spirv), OPTS(.entry = "habits"));
@@ -137,8 +136,7 @@ START_TEST(optional_features_work_or_are_refused)
 	uint32_t subgroup_size = 0;
 	double value = 1e15;
 
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	if (has(WEIR_FEATURE_FLOAT64)) {
 		run_on(new_kernel(double_spirv, sizeof(double_spirv), NULL), &value, sizeof(value));
 		ck_assert_int_eq((int64_t)value, 1000000000000001);
@@ -160,14 +158,59 @@ START_TEST(optional_features_work_or_are_refused)
 }
 END_TEST
 
+START_TEST(subgroups_can_be_required_to_be_full)
+{
+	static const uint32_t spirv[] = {
+#include "tests/conformance/kernels/lanes.spv.h"
+	};
+	struct weir_constant width = { 0, 4, 2ULL * info.subgroup_size };
+	struct weir_kernel_opts opts = {
+		.size = sizeof(opts),
+		.constants = &width,
+		.n_constants = 1,
+		.flags = WEIR_KERNEL_FULL_SUBGROUPS,
+	};
+	uint32_t counted[2] = { 0 };
+
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
+	assert_error(refusal(spirv, sizeof(spirv), OPTS(.flags = 2)), -EINVAL, "flags");
+	if (!has(WEIR_FEATURE_FULL_SUBGROUPS)) {
+		assert_error(refusal(spirv, sizeof(spirv), &opts), -EOPNOTSUPP, "full subgroups");
+		return;
+	}
+	run_on(new_kernel(spirv, sizeof(spirv), &opts), counted, sizeof(counted));
+	ck_assert_uint_eq(counted[0], 2);
+	ck_assert_uint_eq(counted[1], width.bits);
+
+	width.bits--;
+	if (info.subgroup_size > 1)
+		assert_error(refusal(spirv, sizeof(spirv), &opts), -EINVAL, "full subgroups");
+	opts.flags = 0;
+	new_kernel(spirv, sizeof(spirv), &opts);
+}
+END_TEST
+
+START_TEST(matrix_shapes_go_with_their_feature)
+{
+	struct weir_matrix_shape shape = { .size = sizeof(shape) };
+
+	ck_assert_int_eq(has(WEIR_FEATURE_COOPERATIVE_MATRIX), info.n_matrix_shapes > 0);
+	for (uint32_t i = 0; i < info.n_matrix_shapes; i++) {
+		assert_ok(weir_device_query_matrix(device, i, &shape));
+		ck_assert(shape.m && shape.n && shape.k);
+	}
+	assert_status(weir_device_query_matrix(device, info.n_matrix_shapes, &shape), -ERANGE);
+	assert_status(weir_device_query_matrix(NULL, 0, &shape), -EINVAL);
+}
+END_TEST
+
 START_TEST(bad_modules_are_refused)
 {
 	static const char text[] = "#version 450\nvoid main() {}\n\n\n\n";
 	uint32_t *newer = memcpy(filled_bytes(0, affine_spirv_size), affine_spirv,
 				 affine_spirv_size);
 
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	assert_status(refusal(NULL, affine_spirv_size, NULL), -EINVAL);
 	assert_status(refusal(affine_spirv, 0, NULL), -EINVAL);
 	assert_status(refusal(affine_spirv, 20, NULL), -EINVAL);
@@ -190,8 +233,7 @@ START_TEST(bad_options_are_refused)
 		size_t future;
 	} opts = { .known.size = sizeof(opts), .future = 1 };
 
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	assert_status(refusal(affine_spirv, affine_spirv_size, &opts.known), -EINVAL);
 	opts.future = 0;
 	new_kernel(affine_spirv, affine_spirv_size, &opts.known);
@@ -208,13 +250,89 @@ START_TEST(bad_options_are_refused)
 }
 END_TEST
 
+static int count_statistic(void *count, const struct weir_statistic *statistic)
+{
+	ck_assert_uint_eq(statistic->size, sizeof(*statistic));
+	ck_assert_str_ne(statistic->name, "");
+	++*(size_t *)count;
+	return 0;
+}
+
+START_TEST(statistics_are_given_or_refused)
+{
+	const int bad = has(WEIR_FEATURE_KERNELS) ? -EINVAL : -EOPNOTSUPP;
+	size_t count = 0;
+	int r = weir_kernel_inspect(device, affine_spirv, affine_spirv_size, NULL, count_statistic,
+				    &count);
+
+	if (!count)
+		assert_error(r, -EOPNOTSUPP,
+			     has(WEIR_FEATURE_KERNELS) ? "no statistics" : "no kernels");
+	else
+		assert_ok(r);
+	assert_status(
+		weir_kernel_inspect(device, affine_spirv, affine_spirv_size, NULL, NULL, NULL),
+		bad);
+	assert_status(weir_kernel_inspect(device, affine_spirv, 8, NULL, count_statistic, &count),
+		      bad);
+	assert_status(weir_kernel_inspect(device, NULL, 0, NULL, count_statistic, &count), bad);
+	assert_status(weir_kernel_inspect(NULL, affine_spirv, affine_spirv_size, NULL,
+					  count_statistic, &count),
+		      -EINVAL);
+	assert_works(stream);
+}
+END_TEST
+
+START_TEST(a_kernel_tells_what_a_launch_needs)
+{
+	static const uint32_t spirv[] = {
+#include "tests/conformance/kernels/layout.spv.h"
+	};
+	static const uint32_t group_size[3] = { 7, 2, 3 };
+	static const uint32_t bindings[][2] = {
+		{ 1, WEIR_BINDING_UNIFORM },
+		{ 3, 0 },
+		{ 6, WEIR_BINDING_WRITABLE },
+	};
+	const struct weir_constant width = { 0, 4, 7 };
+	const struct weir_kernel_opts opts = { .size = sizeof(opts),
+					       .constants = &width,
+					       .n_constants = 1 };
+	struct weir_binding_info binding = { .size = sizeof(binding) };
+	struct weir_kernel_info found = { .size = sizeof(found) };
+	struct weir_kernel *kernel;
+
+	assert_status(weir_kernel_query(NULL, &found), -EINVAL);
+	assert_status(weir_kernel_query_binding(NULL, 0, &binding), -EINVAL);
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
+	kernel = new_kernel(spirv, sizeof(spirv), &opts);
+	assert_status(weir_kernel_query(kernel, NULL), -EINVAL);
+	assert_ok(weir_kernel_query(kernel, &found));
+	assert_bytes(found.group_size, group_size, sizeof(group_size));
+	ck_assert_uint_eq(found.n_bindings, ARRAY_SIZE(bindings));
+	ck_assert_uint_eq(found.n_slices, 7);
+	ck_assert_uint_eq(found.params_size, 24);
+	ck_assert_uint_eq(found.shared_size, sizeof(float) * 7 * 5);
+	for (uint32_t i = 0; i < found.n_bindings; i++) {
+		assert_ok(weir_kernel_query_binding(kernel, i, &binding));
+		ck_assert_uint_eq(binding.binding, bindings[i][0]);
+		ck_assert_uint_eq(binding.flags, bindings[i][1]);
+	}
+	assert_error(weir_kernel_query_binding(kernel, 3, &binding), -ERANGE, "3 bindings");
+}
+END_TEST
+
 void add_kernel_tests(Suite *suite)
 {
 	TCase *tcase = device_case(suite, "kernel", NULL);
 
+	tcase_add_test(tcase, a_kernel_tells_what_a_launch_needs);
+	tcase_add_test(tcase, subgroups_can_be_required_to_be_full);
+	tcase_add_test(tcase, matrix_shapes_go_with_their_feature);
 	tcase_add_test(tcase, constants_are_set_and_copied);
 	tcase_add_test(tcase, the_habits_of_compilers_are_supported);
 	tcase_add_test(tcase, optional_features_work_or_are_refused);
 	tcase_add_test(tcase, bad_modules_are_refused);
 	tcase_add_test(tcase, bad_options_are_refused);
+	tcase_add_test(tcase, statistics_are_given_or_refused);
 }

@@ -13,8 +13,7 @@ START_TEST(slices_bind_parts_of_buffers)
 	const struct weir_slice first = { buffer, 0, part }, second = { buffer, part, part };
 	const struct weir_slice last = { buffer, 3 * part, WEIR_WHOLE };
 
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	/* A read after a write, a write after a read, and then work in place. */
 	for (int i = 0; i < 100; i++) {
 		assert_ok(affine_launch(stream, affine_kernel(), second, first, params));
@@ -38,8 +37,7 @@ START_TEST(arguments_are_copied_and_spare_ones_ignored)
 	struct weir_slice slices[64] = { whole(src), whole(dst), { src, 1, 2 * SMALL } };
 	struct weir_fence *gate;
 
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	gate = hold(stream);
 	assert_ok(weir_stream_launch(stream, affine_kernel(), groups, slices, ARRAY_SIZE(slices),
 				     params, sizeof(params)));
@@ -74,8 +72,7 @@ START_TEST(bad_launches_are_refused)
 	struct weir_device *peer;
 
 	assert_status(weir_stream_launch(stream, NULL, one_group, slices, 2, &params, 12), -EINVAL);
-	if (!has(WEIR_FEATURE_KERNELS))
-		return;
+	skip_unless(has(WEIR_FEATURE_KERNELS), "the device runs no kernels");
 	kernel = affine_kernel();
 	assert_status(weir_stream_launch(stream, kernel, NULL, slices, 2, &params, 12), -EINVAL);
 	assert_status(weir_stream_launch(stream, kernel, one_group, NULL, 2, &params, 12), -EINVAL);

@@ -116,7 +116,7 @@ START_TEST(each_fallback_warns_once_and_can_be_queried)
 	}
 	close(fd);
 
-	for (int i = WEIR_FALLBACK_SOFTWARE; i <= WEIR_FALLBACK_BUFFERED; i++) {
+	for (int i = WEIR_FALLBACK_SOFTWARE; i <= WEIR_FALLBACK_WEAK_BOUNDS; i++) {
 		const char *reason = weir_device_fallback(device, i);
 
 		if (!reason)

@@ -6,6 +6,8 @@
 #include "tests/conformance/conformance.h"
 
 void add_borrow_check_tests(Suite *suite);
+void add_kernel_check_tests(Suite *suite);
+void add_unwritten_tests(Suite *suite);
 void add_race_tests(Suite *suite);
 void add_wait_tests(Suite *suite);
 
@@ -17,6 +19,19 @@ extern struct weir_buffer *frame;
 void start(const char *words);
 /* Lets @running finish, without the host learning of it by any means that counts as order. */
 void let_finish(struct weir_stream *running);
+
+/* What habits.comp does to each of 64 words, @stride apart from word @first on. */
+enum habit {
+	HABIT_WRITE,
+	HABIT_WRITE_AND_ADD,
+	HABIT_ADD,
+	N_HABITS
+};
+
+struct weir_kernel *habit_kernel(enum habit habit);
+/* On the producer. */
+void launch_habit(struct weir_kernel *kernel, struct weir_slice slice, int32_t first,
+		  uint32_t stride);
 
 /* Callbacks. */
 int signal_fence(void *fence, int status);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs the tests of the debugging aids, and holds their shared steps. */
 #include <stdio.h>
 
 #include "tests/debug/debug.h"
@@ -57,6 +58,8 @@ int main(void)
 
 	add_race_tests(suite);
 	add_borrow_check_tests(suite);
+	add_kernel_check_tests(suite);
+	add_unwritten_tests(suite);
 	add_wait_tests(suite);
 	return test_main(suite);
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <weir.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 #define SIZE (256 * KiB)
 
@@ -116,6 +116,32 @@ static void pipeline(void)
 	close(fd);
 }
 
+static void launch_indirect(void)
+{
+	const struct weir_slice slices[] = { { output, 0, WEIR_WHOLE }, { output, 0, WEIR_WHOLE } };
+	const uint32_t counts[3] = { 1, 1, 1 }, params[3] = { 1, 1, 1 };
+	struct weir_kernel *kernel;
+
+	check(weir_kernel_create(device, affine, sizeof(affine), NULL, &kernel));
+	check(weir_buffer_set_label(input, label));
+	check(weir_stream_write(first, input, 0, counts, sizeof(counts)));
+	check(weir_stream_launch_indirect(first, kernel, input, 0, slices, 2, params,
+					  sizeof(params)));
+	check(weir_stream_sync(first));
+	weir_kernel_unref(kernel);
+}
+
+/* Ten deep, round a kernel's creation and a wait, and with one end too many. */
+static void nest(void)
+{
+	for (int i = 0; i < 10; i++)
+		weir_trace_begin(i ? NULL : label);
+	launch(first);
+	check(weir_stream_sync(first));
+	for (int i = 0; i < 11; i++)
+		weir_trace_end();
+}
+
 static void endless(void)
 {
 	for (int i = 0; i < 100000; i++) {
@@ -145,14 +171,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "race", race },
-		{ "race-and-exit", race_and_exit },
-		{ "change", change },
-		{ "leak", leak },
-		{ "pipeline", pipeline },
-		{ "endless", endless },
-		{ "launch", launch_and_sync },
-		{ "read", read_back },
+		{ "race", race },	  { "race-and-exit", race_and_exit },
+		{ "change", change },	  { "leak", leak },
+		{ "pipeline", pipeline }, { "indirect", launch_indirect },
+		{ "endless", endless },	  { "launch", launch_and_sync },
+		{ "read", read_back },	  { "nest", nest },
 	};
 	size_t i = 0;
 

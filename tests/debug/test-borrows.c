@@ -169,6 +169,31 @@ START_TEST(memory_is_left_alone_while_earlier_work_may_use_it)
 }
 END_TEST
 
+START_TEST(memory_may_be_wrapped_while_it_is_borrowed)
+{
+	const bool is_read = _i & 1, has_run = _i & 2;
+	uint8_t *memory = filled_bytes(9, SMALL);
+	struct weir_buffer *wrapped, *result;
+
+	start("check,lazy");
+	skip_unless(has(WEIR_FEATURE_WRAP), "the device wraps no memory");
+	result = new_buffer(SMALL);
+	if (is_read)
+		assert_ok(weir_stream_read(producer, frame, 0, memory, SMALL));
+	else
+		assert_ok(weir_stream_write(producer, frame, 0, memory, SMALL));
+	if (has_run)
+		let_finish(producer);
+	assert_ok(weir_buffer_wrap(device, memory, SMALL, 0, NULL, &wrapped));
+	assert_ok(weir_stream_copy(producer, result, 0, adopt_buffer(wrapped), 0, SMALL));
+	assert_ok(weir_stream_fill(producer, wrapped, 0, 3, SMALL));
+	assert_ok(weir_stream_sync(producer));
+	assert_buffer_filled(result, is_read ? 1 : 9);
+	assert_filled(memory, 3, SMALL);
+	assert_silent();
+}
+END_TEST
+
 START_TEST(without_check_nothing_is_poisoned_or_reported)
 {
 	uint8_t *memory = filled_bytes(9, SMALL);
@@ -193,5 +218,6 @@ void add_borrow_check_tests(Suite *suite)
 	tcase_add_loop_test(tcase, a_skipped_read_leaves_no_poison, 0, 2);
 	tcase_add_loop_test(tcase, writing_from_an_array_and_reading_back_into_it_is_correct, 0, 4);
 	tcase_add_loop_test(tcase, memory_is_left_alone_while_earlier_work_may_use_it, 0, 2);
+	tcase_add_loop_test(tcase, memory_may_be_wrapped_while_it_is_borrowed, 0, 4);
 	tcase_add_test(tcase, without_check_nothing_is_poisoned_or_reported);
 }

@@ -8,6 +8,7 @@ import unittest
 from scenes import BUILD, SceneTest
 
 CONFORMANCE = BUILD / "tests/conformance/conformance"
+PLANS = BUILD / "tests/plan/plan"
 EXAMPLES = [
     [BUILD / "examples/first"],
     [BUILD / "examples/overlap"],
@@ -25,6 +26,9 @@ class Correct(SceneTest):
                 log = self.conform(place, debug="check", CK_EXCLUDE_TAGS="misuse slow")
                 self.assertNotIn("weir: check", log)
 
+    def test_plans_checked(self):
+        self.assertNotIn("weir: check", self.play("vulkan", PLANS, debug="check-fatal")[1])
+
     def test_conformance_traced(self):
         for place in "vulkan", "remote":
             with self.subTest(place):
@@ -35,8 +39,8 @@ class Correct(SceneTest):
         for place in "vulkan", "staged", "remote":
             for command in EXAMPLES:
                 with self.subTest(place=place, example=command[0].name):
-                    _, log = self.play(place, *command, debug="check")
-                    self.assertNotIn("weir: check", log)
+                    _, log = self.play(place, *command, debug="check-fatal")
+                    self.assertNotRegex(log, "weir: (check|note)")
                     self.play(place, *command, debug="lazy", WEIR_TRACE="trace.json")
                     self.assertIn("launches", self.weir("trace", "trace.json").stdout)
 

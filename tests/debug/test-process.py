@@ -17,10 +17,10 @@ class Process(SceneTest):
         return re.findall(r"^weir: check: (.*)", log, re.MULTILINE), output.split()
 
     def lines_of(self, report):
-        """Where addr2line puts the first frame of each backtrace."""
+        """Where addr2line puts the calls that it names."""
         lines = []
-        for path, offset in re.findall(r"(?:at|before) (/.*?)\+(0x[0-9a-f]+)", report):
-            place = subprocess.check_output(["addr2line", "-e", path, offset], text=True)
+        for offset in re.findall(r"scene\+(0x[0-9a-f]+)", report):
+            place = subprocess.check_output(["addr2line", "-e", SCENE, offset], text=True)
             self.assertRegex(place, r"scene\.c:\d+")
             lines.append(re.search(r"scene\.c:(\d+)", place)[1])
         return lines

@@ -43,6 +43,26 @@ START_TEST(a_race_is_reported_whatever_the_timing)
 }
 END_TEST
 
+START_TEST(an_indirect_launch_reads_its_counts)
+{
+	const struct affine_params params = { 1, 0, 0 };
+	struct weir_slice slices[2];
+	const char *report;
+
+	start("check");
+	skip_unless(has(WEIR_FEATURE_INDIRECT_LAUNCH), "the device runs no kernels");
+	slices[0] = slices[1] = whole(new_buffer(SMALL));
+	assert_ok(weir_stream_fill(producer, frame, 0, 0, SMALL));
+	let_finish(producer);
+	assert_ok(weir_stream_launch_indirect(consumer, affine_kernel(), frame, 20, slices, 2,
+					      &params, sizeof(params)));
+	release_objects();
+	report = only_report("race");
+	assert_contains(report, "bytes 20..31 of buffer 'frame'");
+	assert_contains(report, "indirect launch of kernel 'affine' on stream 'consumer' reads");
+}
+END_TEST
+
 START_TEST(a_blocking_read_races_with_another_stream)
 {
 	start(_i ? "check,lazy" : "check");
@@ -86,6 +106,7 @@ static void use_frame(struct weir_stream *on, const struct use *use)
 			  src = use->writes ? whole(other) : part;
 	int fd = test_temp_file(random_bytes(size), size);
 
+	assert_ok(weir_buffer_write(other, 0, random_bytes(size), size));
 	if (use->kind == WRITE)
 		assert_ok(weir_stream_write(on, frame, 0, random_bytes(size), size));
 	else if (use->kind == READ)
@@ -116,9 +137,8 @@ START_TEST(every_operation_reads_or_writes_its_own_bytes)
 	ck_assert_uint_eq(count_reports("check: "), uses[_i].writes);
 	assert_ok(weir_stream_fill(consumer, frame, 0, 0, 1));
 	assert_ok(weir_stream_sync(consumer));
-	ck_assert_uint_eq(count_reports("check: race: "), uses[_i].writes + 1);
-	assert_contains(test_log_find("check: "),
-			uses[_i].writes ? "writes bytes 0..0 of" : "reads bytes 0..0 of");
+	assert_contains(only_report("race"),
+			uses[_i].writes ? "writes bytes 255..255 of" : "reads bytes 0..0 of");
 }
 END_TEST
 
@@ -147,6 +167,31 @@ START_TEST(a_graph_is_checked_at_each_replay)
 }
 END_TEST
 
+START_TEST(a_slot_is_checked_as_the_slice_that_is_supplied)
+{
+	struct weir_slice slice;
+	const struct weir_replay_opts opts = { sizeof(opts), &slice, 1, NULL, 0 };
+	struct weir_buffer *slot;
+	struct weir_graph *graph;
+
+	start("check");
+	assert_ok(weir_stream_capture_begin(producer));
+	assert_ok(weir_stream_capture_slot(producer, &slot));
+	assert_ok(weir_stream_fill(producer, adopt_buffer(slot), 8, 2, WEIR_WHOLE));
+	graph = end_capture(producer);
+
+	slice = (struct weir_slice){ frame, 100, 20 };
+	assert_ok(weir_stream_replay_with(producer, graph, &opts));
+	assert_ok(weir_stream_fill(consumer, frame, 0, 3, 108));
+	let_finish(producer);
+	let_finish(consumer);
+	assert_silent();
+	assert_ok(weir_stream_fill(consumer, frame, 116, 3, 16));
+	assert_ok(weir_stream_sync(consumer));
+	assert_contains(only_report("race"), "on stream 'producer' writes bytes 116..119 of");
+}
+END_TEST
+
 START_TEST(two_streams_race_for_host_memory_too)
 {
 	uint8_t *memory = filled_bytes(0, 64);
@@ -171,6 +216,25 @@ START_TEST(a_race_in_a_loop_is_reported_once)
 		assert_ok(weir_stream_sync(consumer));
 	}
 	only_report("race");
+}
+END_TEST
+
+START_TEST(one_missing_wait_is_reported_once)
+{
+	struct weir_buffer *second;
+	struct weir_stream *third;
+
+	start("check,lazy");
+	second = filled_buffer(1, SMALL);
+	third = new_stream();
+	assert_ok(weir_stream_fill(producer, frame, 0, 2, 16));
+	assert_ok(weir_stream_fill(producer, second, 0, 2, 16));
+	assert_ok(weir_stream_copy(consumer, second, 0, frame, 0, 16));
+	assert_ok(weir_stream_wait(third, record(consumer)));
+	assert_ok(weir_stream_fill(third, frame, 0, 3, 16));
+	assert_ok(weir_stream_sync(producer));
+	assert_ok(weir_stream_sync(third));
+	assert_contains(only_report("race"), "weir_stream_wait() on stream 'consumer'");
 }
 END_TEST
 
@@ -350,14 +414,17 @@ void add_race_tests(Suite *suite)
 {
 	TCase *tcase = bare_case(suite, "races", NULL);
 
+	tcase_add_test(tcase, an_indirect_launch_reads_its_counts);
 	tcase_add_loop_test(tcase, a_race_is_reported_whatever_the_timing, 0, N_TIMINGS);
 	tcase_add_loop_test(tcase, a_blocking_read_races_with_another_stream, 0, 2);
 	tcase_add_loop_test(tcase, every_operation_reads_or_writes_its_own_bytes, 0,
 			    ARRAY_SIZE(uses));
 	tcase_add_loop_test(tcase, rows_race_only_where_they_meet, 0, 2);
 	tcase_add_test(tcase, a_graph_is_checked_at_each_replay);
+	tcase_add_test(tcase, a_slot_is_checked_as_the_slice_that_is_supplied);
 	tcase_add_test(tcase, two_streams_race_for_host_memory_too);
 	tcase_add_test(tcase, a_race_in_a_loop_is_reported_once);
+	tcase_add_test(tcase, one_missing_wait_is_reported_once);
 	tcase_add_test(tcase, a_fence_orders_only_the_work_before_it);
 	tcase_add_loop_test(tcase, ordered_work_is_not_reported, 0, ARRAY_SIZE(orders));
 	tcase_add_test(tcase, work_behind_a_failed_wait_is_not_reported);

@@ -6,11 +6,12 @@ import itertools
 import json
 import random
 import re
+import resource
 import unittest
 from decimal import Decimal
 from xml.etree import ElementTree
 
-from scenes import PLACES, SCENE, SceneTest
+from scenes import BUILD, PLACES, SCENE, SceneTest
 
 LABEL = b'"\\\n\x01\xff</text><b&]]>\xef\xbf\xbf\xc3\xa9}'
 LABEL_IN_JSON = '"\\\n\x01\ufffd</text><b&]]>\uffff\u00e9}'
@@ -42,6 +43,12 @@ class TraceTest(SceneTest):
 
 
 class Writing(TraceTest):
+    def test_an_indirect_launch_names_the_buffer_of_its_counts(self):
+        for place in "vulkan", "remote":
+            self.play(place, SCENE, "indirect", LABEL, WEIR_TRACE="trace.json")
+            (span,) = (each for each in self.spans(self.events()) if each["cat"] == "kernel")
+            self.assertEqual(span["args"]["groups_from"], LABEL_IN_JSON)
+
     def test_a_track_for_each_stream_with_arrows_between(self):
         for place in PLACES:
             with self.subTest(place):
@@ -104,9 +111,35 @@ class Writing(TraceTest):
         self.assertEqual(self.spans(events, LABEL_IN_JSON)[1]["args"]["buffer"], LABEL_IN_JSON)
 
         output = self.weir("trace", "trace.json", "--svg", "out.svg").stdout
-        self.assertEqual(output.count(LABEL_SHOWN), 2)
+        self.assertEqual(output.count(LABEL_SHOWN), 3)
         titles = [title.text for title in self.picture().iterfind(".//{*}title")]
         self.assertIn(LABEL_SHOWN.replace("\uffff", "\ufffd"), [t.split(", ")[0] for t in titles])
+
+    def host_spans(self):
+        spans = [s for s in self.spans(self.events()) if s["cat"] == "host"]
+        for one, other in itertools.permutations(spans, 2):
+            self.assertFalse(one["ts"] < other["ts"] < end(one) < end(other))
+        return spans
+
+    def test_the_programs_spans_nest(self):
+        self.play("vulkan", SCENE, "nest", LABEL, WEIR_TRACE="trace.json")
+        spans = self.host_spans()
+        [outer] = (s for s in spans if s["name"] == LABEL_IN_JSON)
+        inner = [s["name"] for s in spans if outer["ts"] < s["ts"] and end(s) < end(outer)]
+        self.assertEqual(inner, [f"create kernel '{LABEL_IN_JSON}'", *7 * [""]])
+
+    def test_opening_a_plan_leaves_no_gap(self):
+        digits = BUILD / "examples/digits"
+        self.play("remote", digits / "digits", digits / "model", WEIR_TRACE="trace.json")
+        spans = self.host_spans()
+        [plan] = (s for s in spans if s["name"] == "open plan")
+        before = [s["name"] for s in spans if end(s) <= plan["ts"]]
+        inner = {s["name"] for s in spans if plan["ts"] < s["ts"] and end(s) < end(plan)}
+        launched = {s["name"] for s in self.spans(self.events()) if s["cat"] == "kernel"}
+        self.assertIn("open device", before)
+        self.assertTrue(launched)
+        expected = {"read plan", "end capture", *(f"create kernel '{k}'" for k in launched)}
+        self.assertLessEqual(expected, inner)
 
     def test_a_killed_process_leaves_a_trace(self):
         process = self.start("cpu", SCENE, "endless", WEIR_TRACE="trace.json")
@@ -182,6 +215,31 @@ class Reading(TraceTest):
             ],
         )
 
+    def test_nested_host_spans_count_once(self):
+        self.write(
+            [
+                span(1, "host", 10, 30, "compile"),
+                span(1, "wait", 50, 60),
+                span(1, "host", 40, 70, "load"),
+                span(1, "host", 0, 100, "open"),
+            ]
+        )
+        table = self.table("--svg", "out.svg")
+        self.assertEqual(table[3], "90.00 us 10.00 us - s1 (board)")
+        self.assertEqual(
+            table[6:],
+            [
+                "100.00 us 100.00 us 100.00 us 1 host open",
+                "30.00 us 30.00 us 30.00 us 1 host load",
+                "20.00 us 20.00 us 20.00 us 1 host compile",
+            ],
+        )
+        bars = self.picture().iterfind(".//{*}rect/{*}title")
+        self.assertEqual(
+            [bar.text.split(",")[0] for bar in bars],
+            ["open", "compile", "open", "load", "work", "load", "open"],
+        )
+
     def test_overlap_agrees_with_counting_each_microsecond(self):
         for seed in range(10):
             chance, events, busy = random.Random(seed), [], {}
@@ -212,6 +270,69 @@ class Reading(TraceTest):
             [float(number) for number in re.findall(r"[\d.]+", path.get("d"))],
             [kernel["x"], copy["y"] + copy["height"], kernel["x"], kernel["y"]],
         )
+
+    def labels(self):
+        texts = self.picture().iterfind("{*}text[@class='name']")
+        return [(text.text, "rotate" in text.get("transform", "")) for text in texts]
+
+    def test_kernels_are_named_where_there_is_room(self):
+        self.write(
+            [
+                span(1, "kernel", 0, 200, "wide"),
+                span(1, "kernel", 200, 220, "on_its_end"),
+                span(1, "kernel", 220, 240, "even_on_end_too_long"),
+                span(1, "kernel", 240, 244, "too_thin"),
+                *(span(1, "kernel", i, i + 1, "many") for i in range(244, 700)),
+                span(1, "kernel", 700, 814, 30 * "\u00e9"),
+            ]
+        )
+        self.table("--svg", "out.svg")
+        self.assertEqual(
+            self.labels(),
+            [
+                ("wide", False),
+                ("on_its_end", True),
+                ("even_on_en\u2026", True),
+                ("many", False),
+                (15 * "\u00e9" + "\u2026", False),
+            ],
+        )
+
+    def test_a_range_fills_the_picture(self):
+        start = 5_000_000
+        names = {"before": (0, 3000), "a": (3000, 3002), "b": (3002, 3010), "after": (3010, 9000)}
+        kernels = [span(1, "kernel", start + a, start + b, name) for name, (a, b) in names.items()]
+        flow = {"name": "signal", "id": 1, "pid": 1, "ts": start + 10}
+        arrow = [{**flow, "ph": "s", "tid": 2}, {**flow, "ph": "f", "tid": 1}]
+        self.write([*kernels, span(2, "copy", start, start + 10), *arrow])
+        whole = self.table("--svg", "out.svg")
+        self.assertEqual([name for name, _ in self.labels()], ["before", "after"])
+
+        self.assertEqual(self.table("--svg", "out.svg", "--from=3001us", "--to=3.005 ms"), whole)
+        self.assertEqual([name for name, _ in self.labels()], ["a", "b"])
+        a, b = (float(rect.get("width")) for rect in self.picture().iterfind(".//{*}title/.."))
+        self.assertAlmostEqual(b / a, 3, delta=0.02)
+        texts = {text.text for text in self.picture().iterfind("{*}text")}
+        self.assertLessEqual({"3.001 ms", "3.0015 ms", "3.005 ms", "s1"}, texts)
+        self.assertFalse({"s2", "copy"} & texts)
+        self.assertIsNone(self.picture().find("{*}path[@class='arrow']"))
+
+        self.table("--svg", "out.svg", "--from", "4ms", "--to", "1e30s")
+        self.assertEqual(self.labels(), [("after", False)])
+
+    def test_a_bad_range_is_refused(self):
+        self.write([span(1, "copy", 0, 10)])
+        for line, status, message in [
+            ("--svg out.svg --from 5", 2, "--from takes a time in ns, us, ms or s"),
+            ("--svg out.svg --to=-1ms", 2, "--to takes a time"),
+            ("--svg out.svg --to nans", 2, "--to takes a time"),
+            ("--svg out.svg --from 2ms --to 2000us", 2, "later than"),
+            ("--svg out.svg --from 10us", 1, "past the end of the trace, which lasts 10.00 us"),
+            ("--from 1us", 2, "they need it"),
+        ]:
+            with self.subTest(line):
+                self.refused("trace", "trace.json", *line.split(), status=status, saying=message)
+                self.assertFalse((self.folder / "out.svg").exists())
 
     def test_the_picture_of_a_long_trace_stays_small(self):
         many = [span(stream, "copy", 0, 1) for stream in range(2, 41)]
@@ -256,6 +377,17 @@ class Reading(TraceTest):
         self.write([span(1, "copy", 0, 10)])
         self.refused("trace", "trace.json", "--svg", "/dev/full", saying="No space left")
         self.refused("trace", "trace.json", "--svg", "./trace.json", status=2, saying="overwrite")
+
+    def test_a_picture_is_replaced_only_once_it_is_whole(self):
+        def small_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        self.write([span(1, "copy", 0, 10)])
+        (self.folder / "out.svg").write_text("precious")
+        arguments = "trace", "trace.json", "--svg", "out.svg"
+        self.refused(*arguments, saying="too large", preexec_fn=small_files)
+        files = {path.name: path.read_text() for path in self.folder.glob("[.o]*")}
+        self.assertEqual(files, {"out.svg": "precious"})
 
 
 if __name__ == "__main__":

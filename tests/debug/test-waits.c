@@ -57,6 +57,80 @@ START_TEST(lazy_work_runs_only_on_demand)
 }
 END_TEST
 
+enum holder {
+	HOLDER_OPERATION,
+	HOLDER_GRAPH,
+	HOLDER_SLOT,
+	N_HOLDERS
+};
+
+/* Queues a fill of @buffer with 2 on the producer, and releases the buffer. */
+static void fill_and_release(enum holder holder, struct weir_buffer *buffer)
+{
+	const struct weir_slice slice = whole(buffer);
+	const struct weir_replay_opts opts = { sizeof(opts), &slice, 1, NULL, 0 };
+	struct weir_buffer *slot = NULL;
+	struct weir_graph *graph;
+
+	if (holder != HOLDER_OPERATION)
+		assert_ok(weir_stream_capture_begin(producer));
+	if (holder == HOLDER_SLOT)
+		assert_ok(weir_stream_capture_slot(producer, &slot));
+	assert_ok(weir_stream_fill(producer, slot ?: buffer, 0, 2, SMALL));
+	if (holder != HOLDER_OPERATION) {
+		assert_ok(weir_stream_capture_end(producer, &graph));
+		assert_ok(weir_stream_replay_with(producer, graph, &opts));
+		weir_graph_unref(graph);
+	}
+	weir_buffer_unref(slot);
+	weir_buffer_unref(buffer);
+}
+
+enum release_demand {
+	RELEASE_WAIT,
+	RELEASE_POLL,
+	RELEASE_WAITER,
+	RELEASE_DESCRIPTOR,
+	RELEASE_EARLY_DESCRIPTOR,
+	N_RELEASE_DEMANDS
+};
+
+START_TEST(lazy_work_runs_when_its_memory_is_wanted_back)
+{
+	const enum release_demand how = _i / N_HOLDERS;
+	uint8_t *memory = filled_bytes(9, SMALL);
+	struct weir_buffer *buffer;
+	struct weir_fence *released;
+	struct probe *after;
+	int fd = -1;
+
+	start("lazy");
+	skip_unless(has(WEIR_FEATURE_WRAP), "the device wraps no memory");
+	assert_ok(weir_buffer_wrap(device, memory, SMALL, 0, &released, &buffer));
+	if (how == RELEASE_EARLY_DESCRIPTOR)
+		assert_ok(weir_fence_fd(released, &fd));
+	fill_and_release(_i % N_HOLDERS, buffer);
+	after = probe(producer, 0);
+	if (how == RELEASE_DESCRIPTOR)
+		assert_ok(weir_fence_fd(released, &fd));
+
+	if (how == RELEASE_WAIT) {
+		assert_ends(released, 0);
+	} else if (how == RELEASE_POLL) {
+		assert_eventually(weir_fence_wait(released, 0) == 0);
+	} else if (how == RELEASE_WAITER) {
+		assert_ok(weir_stream_wait(consumer, released));
+		assert_ends(record(consumer), 0);
+	} else {
+		ck_assert(is_readable(fd, TEST_PATIENCE));
+		close(fd);
+	}
+	assert_filled(memory, 2, SMALL);
+	ck_assert_int_eq(after->calls, 0);
+	weir_fence_unref(released);
+}
+END_TEST
+
 static void start_with_limit(const char *ms)
 {
 	assert_sys(setenv("WEIR_STALL_MS", ms, 1));
@@ -187,15 +261,41 @@ START_TEST(a_chain_is_no_circle)
 }
 END_TEST
 
+/* The last release looks for circles at once, while the device is still busy with the first turn.
+ */
+START_TEST(taking_turns_is_no_circle)
+{
+	struct weir_buffer *from, *to;
+	struct probe *turn;
+
+	start("check");
+	from = filled_buffer(1, LARGE);
+	to = new_buffer(LARGE);
+	for (int i = 0; i < 4; i++)
+		transform(producer, to, from);
+	assert_ok(weir_stream_wait(consumer, record(producer)));
+	turn = probe(consumer, 0);
+	assert_ok(weir_stream_wait(producer, record(consumer)));
+	assert_ok(weir_stream_flush(consumer));
+	weir_fence_wait(record(producer), 5 * MSEC);
+	release_objects();
+	ck_assert_int_eq(turn->calls, 1);
+	assert_silent();
+}
+END_TEST
+
 void add_wait_tests(Suite *suite)
 {
 	TCase *tcase = bare_case(suite, "waits", NULL);
 
 	tcase_add_loop_test(tcase, lazy_work_runs_only_on_demand, 0, N_DEMANDS);
+	tcase_add_loop_test(tcase, lazy_work_runs_when_its_memory_is_wanted_back, 0,
+			    N_RELEASE_DEMANDS * N_HOLDERS);
 	tcase_add_test(tcase, a_long_wait_says_once_what_holds_the_stream);
 	tcase_add_test(tcase, a_long_wait_names_a_callback);
 	tcase_add_loop_test(tcase, a_wait_within_the_limit_is_silent, 0, 3);
 	tcase_add_loop_test(tcase, a_circle_is_reported, 0, 4);
 	tcase_add_test(tcase, a_circle_through_a_waiting_callback_is_reported);
 	tcase_add_test(tcase, a_chain_is_no_circle);
+	tcase_add_test(tcase, taking_turns_is_no_circle);
 }

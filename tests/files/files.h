@@ -39,9 +39,19 @@ void assert_stream_fails(struct rig *rig, int status, const char *words);
 /* @fallback is in effect, and was warned of once, with @words in the reason. */
 void assert_fell_back(struct rig *rig, enum weir_fallback fallback, const char *words);
 int reopen(int fd, int flags);
+/* The stream waits for the fence that the first returns, until the second syncs it. */
+struct weir_fence *rig_hold(struct rig *rig);
+void rig_let_go(struct rig *rig, struct weir_fence *gate);
+size_t count_threads_named(const char *prefix);
 
-/* Gives @error for system call @number on all threads.  False if there is no seccomp here. */
-bool sandbox_deny(long number, int error);
+#define NO_DIRECT_READS "$TMPDIR has no uncached files, or no O_DIRECT"
+bool have_direct_reads(void);
+struct rig rig_create_uncached(void);
+
+#define NO_SECCOMP "there are no seccomp filters here"
+bool have_seccomp(void);
+/* Gives @error for system call @number on all threads. */
+void sandbox_deny(long number, int error);
 /* Makes root as powerless as the owner of its files, on this thread and those it starts. */
 void sandbox_drop_capabilities(void);
 
@@ -57,10 +67,13 @@ enum fault {
 extern struct tamper {
 	enum fault fault; /* for the O_DIRECT reads from @fault_offset on */
 	uint64_t fault_offset;
-	size_t buffered_limit; /* cuts every other read short */
-	atomic_uint direct_reads, ring_reads, plain_reads;
+	size_t buffered_limit;	/* cuts every other read short */
+	const char *unpinnable; /* FILE_SIZE bytes where an O_DIRECT read gives EFAULT */
+	void (*before_direct_read)(void *memory, size_t size);
+	atomic_uint direct_reads, unpinnable_reads, ring_reads, plain_reads;
 } tamper;
 
+void add_crowd_tests(Suite *suite);
 void add_descriptor_tests(Suite *suite);
 void add_direct_tests(Suite *suite);
 void add_uring_tests(Suite *suite);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* Runs the tests of loads and stores, and holds their shared steps. */
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,11 +78,49 @@ int reopen(int fd, int flags)
 	return open(path, flags | O_CLOEXEC);
 }
 
+struct weir_fence *rig_hold(struct rig *rig)
+{
+	struct weir_fence *gate;
+
+	assert_ok(weir_fence_create(&gate));
+	assert_ok(weir_stream_wait(rig->stream, gate));
+	return gate;
+}
+
+void rig_let_go(struct rig *rig, struct weir_fence *gate)
+{
+	assert_ok(weir_fence_signal(gate, 0));
+	weir_fence_unref(gate);
+	assert_ok(weir_stream_sync(rig->stream));
+}
+
+size_t count_threads_named(const char *prefix)
+{
+	size_t count = 0;
+	glob_t threads;
+
+	ck_assert_int_eq(glob("/proc/self/task/*/comm", 0, NULL, &threads), 0);
+	for (size_t i = 0; i < threads.gl_pathc; i++) {
+		int fd = open(threads.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+		char name[32] = "";
+
+		/* A thread may end meanwhile. */
+		if (fd < 0)
+			continue;
+		if (read(fd, name, sizeof(name) - 1) > 0 && !strncmp(name, prefix, strlen(prefix)))
+			count++;
+		close(fd);
+	}
+	globfree(&threads);
+	return count;
+}
+
 int main(void)
 {
 	Suite *suite = suite_create("files");
 
 	unsetenv("WEIR_LOG");
+	add_crowd_tests(suite);
 	add_descriptor_tests(suite);
 	add_direct_tests(suite);
 	add_uring_tests(suite);

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: MIT
+/* Takes system calls and capabilities from a test, as a container would. */
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/files/files.h"
 
-bool sandbox_deny(long number, int error)
+/* A kernel that has filters gets as far as reading this one. */
+bool have_seccomp(void)
+{
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0 && errno == EFAULT;
+}
+
+void sandbox_deny(long number, int error)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -20,10 +26,8 @@ bool sandbox_deny(long number, int error)
 	struct sock_fprog program = { ARRAY_SIZE(code), code };
 
 	assert_sys(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L));
-	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) == 0)
-		return true;
-	perror("not tested: seccomp");
-	return false;
+	assert_ok(
+		syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
 }
 
 void sandbox_drop_capabilities(void)

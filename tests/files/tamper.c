@@ -19,6 +19,13 @@ static struct iovec spoil(int fd, uint64_t offset, struct iovec request)
 	}
 
 	tamper.direct_reads++;
+	if (tamper.before_direct_read)
+		tamper.before_direct_read(request.iov_base, request.iov_len);
+	if (tamper.unpinnable && ranges_overlap((uintptr_t)tamper.unpinnable, FILE_SIZE,
+						(uintptr_t)request.iov_base, request.iov_len)) {
+		tamper.unpinnable_reads++;
+		request.iov_base = NULL;
+	}
 	if (offset < tamper.fault_offset)
 		return request;
 	if (tamper.fault == FAULT_ADDRESS)

@@ -12,9 +12,12 @@
 
 static void assert_refused(struct rig *rig, int fd, bool store, int status, const char *words)
 {
-	assert_error((store ? weir_stream_store : weir_stream_load)(rig->stream, rig->buffer, 0, fd,
-								    0, 8),
-		     status, words);
+	if (store)
+		assert_error(weir_stream_store(rig->stream, rig->buffer, 0, fd, 0, 8), status,
+			     words);
+	else
+		assert_error(weir_stream_load(rig->stream, rig->buffer, 0, fd, 0, 8), status,
+			     words);
 	assert_ok(weir_stream_sync(rig->stream));
 	if (fd >= 0)
 		close(fd);
@@ -43,22 +46,6 @@ START_TEST(unsuitable_descriptors_are_refused)
 }
 END_TEST
 
-static struct weir_fence *hold(struct rig *rig)
-{
-	struct weir_fence *gate;
-
-	assert_ok(weir_fence_create(&gate));
-	assert_ok(weir_stream_wait(rig->stream, gate));
-	return gate;
-}
-
-static void release(struct rig *rig, struct weir_fence *gate)
-{
-	assert_ok(weir_fence_signal(gate, 0));
-	weir_fence_unref(gate);
-	assert_ok(weir_stream_sync(rig->stream));
-}
-
 /* A duplicate shares its flags with the caller's descriptor. */
 START_TEST(flags_may_change_once_the_call_returns)
 {
@@ -68,11 +55,11 @@ START_TEST(flags_may_change_once_the_call_returns)
 
 	rig_open(&rig, _i);
 	assert_sys(lseek(rig.fd, 42, SEEK_SET));
-	gate = hold(&rig);
+	gate = rig_hold(&rig);
 	assert_ok(weir_stream_load(rig.stream, rig.buffer, 0, rig.fd, 1000, 100));
 	assert_ok(weir_stream_store(rig.stream, rig.buffer, 0, rig.fd, 7, 100));
 	assert_sys(fcntl(rig.fd, F_SETFL, O_APPEND | O_NONBLOCK));
-	release(&rig, gate);
+	rig_let_go(&rig, gate);
 
 	assert_sys(fstat(rig.fd, &after));
 	ck_assert_int_eq(after.st_size, FILE_SIZE);
@@ -104,14 +91,14 @@ START_TEST(many_loads_need_few_descriptors)
 	assert_sys(setrlimit(RLIMIT_NOFILE,
 			     &(struct rlimit){ test_count_fds() + 16, saved.rlim_max }));
 
-	gate = hold(&rig);
+	gate = rig_hold(&rig);
 	for (int i = 0; i < LOADS; i++)
 		assert_ok(weir_stream_load(rig.stream, rig.buffer, i * SIZE, shards[i % SHARDS],
 					   i * SIZE, SIZE));
 	for (int i = 0; i < SHARDS; i++)
 		close(shards[i]);
 	assert_ok(weir_stream_read(rig.stream, rig.buffer, 0, found, LOADS * SIZE));
-	release(&rig, gate);
+	rig_let_go(&rig, gate);
 
 	for (int i = 0; i < LOADS; i++)
 		assert_bytes(found + i * SIZE, rig.data + i * SIZE + i % SHARDS, SIZE);

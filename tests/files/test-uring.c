@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* io_uring, and life without it. */
-#include <fcntl.h>
-#include <glob.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +21,8 @@ static void assert_loads_and_stores(struct rig *rig)
 	assert_loads(rig, rig->fd, 0, 0, FILE_SIZE);
 }
 
+static char why_no_uring[256];
+
 /* Whether the library has io_uring here, before the test takes it away. */
 static bool have_uring(void)
 {
@@ -33,7 +33,7 @@ static bool have_uring(void)
 	rig_open(&rig, WAY_HOST);
 	why_not = weir_device_fallback(rig.device, WEIR_FALLBACK_NO_URING);
 	if (why_not)
-		fprintf(stderr, "not tested: %s\n", why_not);
+		snprintf(why_no_uring, sizeof(why_no_uring), "%s", why_not);
 	rig_close(&rig);
 	return !why_not;
 }
@@ -70,42 +70,52 @@ START_TEST(a_denied_ring_warns_once)
 {
 	struct rig rig;
 
-	if (!have_uring())
-		return;
+	skip_unless(have_uring(), "%s", why_no_uring);
+	skip_unless(have_seccomp(), NO_SECCOMP);
 	rig = rig_create();
 	if (denials[_i].after_use) {
 		rig_open(&rig, WAY_HOST);
 		assert_loads_and_stores(&rig);
 	}
-	if (sandbox_deny(denials[_i].call, denials[_i].error)) {
-		if (!rig.device)
-			rig_open(&rig, WAY_HOST);
-		assert_loads_and_stores(&rig);
-		assert_fell_back(&rig, WEIR_FALLBACK_NO_URING, denials[_i].reason);
-		ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, "io_uring"), 1);
-	}
+	sandbox_deny(denials[_i].call, denials[_i].error);
+	if (!rig.device)
+		rig_open(&rig, WAY_HOST);
+	assert_loads_and_stores(&rig);
+	assert_fell_back(&rig, WEIR_FALLBACK_NO_URING, denials[_i].reason);
+	ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, "io_uring"), 1);
 	rig_close(&rig);
 }
 END_TEST
 
-/* Only some kernels count a ring against the limit.  The second two turns play one that does. */
+/* Only some kernels count a ring against the limit. */
+static const struct {
+	rlim_t limit;
+	bool denied; /* plays a kernel that does */
+	const char *reason;
+} memlock_limits[] = {
+	{ 0, false, "ulimit -l), now 0 KiB" },
+	{ 64 * KiB, false, "ulimit -l), now 64 KiB" },
+	{ 0, true, "ulimit -l), now 0 KiB" },
+	{ 64 * KiB, true, "ulimit -l), now 64 KiB" },
+};
+
 START_TEST(a_small_memlock_limit_is_named)
 {
-	rlim_t limit = _i % 2 ? 64 * KiB : 0;
+	const rlim_t limit = memlock_limits[_i].limit;
+	const bool denied = memlock_limits[_i].denied;
 	struct rig rig;
-	bool denied;
 
-	if (!have_uring())
-		return;
+	skip_unless(have_uring(), "%s", why_no_uring);
+	skip_unless(!denied || have_seccomp(), NO_SECCOMP);
 	rig = rig_create();
 	assert_sys(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ limit, limit }));
 	sandbox_drop_capabilities();
-	denied = _i >= 2 && sandbox_deny(SYS_io_uring_setup, ENOMEM);
+	if (denied)
+		sandbox_deny(SYS_io_uring_setup, ENOMEM);
 	rig_open(&rig, WAY_HOST);
 	assert_loads_and_stores(&rig);
 	if (denied || weir_device_fallback(rig.device, WEIR_FALLBACK_NO_URING))
-		assert_fell_back(&rig, WEIR_FALLBACK_NO_URING,
-				 limit ? "ulimit -l), now 64 KiB" : "ulimit -l), now 0 KiB");
+		assert_fell_back(&rig, WEIR_FALLBACK_NO_URING, memlock_limits[_i].reason);
 	else
 		ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, "io_uring"), 0);
 	rig_close(&rig);
@@ -139,34 +149,17 @@ START_TEST(a_load_outlives_the_thread_that_queued_it)
 }
 END_TEST
 
-static bool has_kernel_helpers(void)
-{
-	bool found = false;
-	glob_t threads;
-
-	ck_assert_int_eq(glob("/proc/self/task/*/comm", 0, NULL, &threads), 0);
-	for (size_t i = 0; i < threads.gl_pathc; i++) {
-		int fd = open(threads.gl_pathv[i], O_RDONLY | O_CLOEXEC);
-		char name[4];
-
-		if (fd < 0)
-			continue;
-		found |= read(fd, name, sizeof(name)) == 4 && !memcmp(name, "iou-", sizeof(name));
-		close(fd);
-	}
-	globfree(&threads);
-	return found;
-}
-
-/* For as long as one exists, it wakes up every few seconds. */
+/* For as long as such a thread exists, it wakes up every few seconds. */
 START_TEST(no_kernel_helper_outlasts_the_work)
 {
 	int64_t deadline = deadline_after(TEST_PATIENCE);
-	struct rig rig = rig_create();
+	struct rig rig;
 
+	skip_unless(have_uring(), "%s", why_no_uring);
+	rig = rig_create();
 	rig_open(&rig, WAY_HOST);
 	assert_loads_and_stores(&rig);
-	while (has_kernel_helpers()) {
+	while (count_threads_named("iou-")) {
 		ck_assert_msg(now_ns() < deadline, "an io_uring worker is left on an idle device");
 		usleep(10 * MSEC / USEC);
 	}
@@ -181,7 +174,7 @@ void add_uring_tests(Suite *suite)
 
 	tcase_add_loop_test(tcase, all_reads_go_through_the_ring_or_none, 0, N_WAYS);
 	tcase_add_loop_test(tcase, a_denied_ring_warns_once, 0, ARRAY_SIZE(denials));
-	tcase_add_loop_test(tcase, a_small_memlock_limit_is_named, 0, 4);
+	tcase_add_loop_test(tcase, a_small_memlock_limit_is_named, 0, ARRAY_SIZE(memlock_limits));
 	tcase_add_loop_test(tcase, a_load_outlives_the_thread_that_queued_it, 0, WAY_STAGED);
 	tcase_add_test(tcase, no_kernel_helper_outlasts_the_work);
 }

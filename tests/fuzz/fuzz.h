@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* What the fuzz targets share. */
 #ifndef WEIR_TESTS_FUZZ_H
 #define WEIR_TESTS_FUZZ_H
 

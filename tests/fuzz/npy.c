@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Fuzzes the reader of .npy files. */
 #include "lib/plan/npy.h"
 #include "tests/fuzz/fuzz.h"
 

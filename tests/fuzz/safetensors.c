@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Fuzzes the reader of safetensors files. */
 #include "lib/plan/safetensors.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -18,6 +19,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(stored.tensor.bytes <= size - stored.file_offset);
 	}
 	require(safetensors_find(&file, "__metadata__", &stored) == -ENOENT);
-	safetensors_free(&file);
+	safetensors_fini(&file);
 	return 0;
 }

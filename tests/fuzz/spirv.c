@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Fuzzes SPIR-V reflection. */
 #include <string.h>
 
 #include "lib/spirv/reflect.h"

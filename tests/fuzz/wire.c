@@ -17,6 +17,7 @@ static void run_session(const uint8_t *data, size_t size)
 		.max_objects = 32,
 		.max_queued = WEIR_WIRE_MIN_WINDOW,
 	};
+	static const struct weir_wire_open request = { UINT64_MAX, "cpu" };
 	static struct io_link link;
 	const int in = fuzz_file(data, size), out = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	struct session *session;
@@ -25,18 +26,20 @@ static void run_session(const uint8_t *data, size_t size)
 	require(out >= 0 && lseek(in, 0, SEEK_SET) == 0);
 	weir_log_set_handler(ignore, NULL);
 	io_link_init(&link, in, out);
-	require(session_open(&link, &settings, "cpu", &session) == 0);
+	require(session_open(&link, &settings, &request, &session) == 0);
 	r = session_run(session);
 	require(r == -ECONNRESET || r == -EPROTO);
 	require(session->table.memory <= settings.max_memory);
 	require(session->table.n_objects <= settings.max_objects);
 	require(session->outbox.window_used <= settings.max_queued);
-	session_free(session);
+	session_close(session);
 	close(out);
 }
 
 static void decode_reply(const uint8_t *data, size_t size)
 {
+	static struct weir_statistic statistics[WEIR_WIRE_MAX_STATISTICS];
+	static struct weir_matrix_shape shapes[WEIR_WIRE_MAX_MATRICES];
 	char *body = malloc(size + !size);
 	struct weir_device_info info;
 	struct wire_reply reply;
@@ -45,9 +48,12 @@ static void decode_reply(const uint8_t *data, size_t size)
 	memcpy(body, data, size);
 	if (wire_decode_reply(body, size, &reply) == 0) {
 		require(reply.status <= 0 && reply.message + strlen(reply.message) < body + size);
-		if (reply.result_size >= sizeof(struct weir_wire_device) &&
-		    wire_decode_device(reply.result, &info) == 0)
-			require(strlen(info.name) < sizeof(info.name));
+		if (wire_decode_device(reply.result, reply.result_size, &info, shapes) == 0)
+			require(strlen(info.name) < sizeof(info.name) &&
+				info.n_matrix_shapes <= WEIR_WIRE_MAX_MATRICES);
+		for (int n = wire_decode_statistics(reply.result, reply.result_size, statistics);
+		     n > 0; n--)
+			require(strlen(statistics[n - 1].name) < sizeof(statistics->name));
 	}
 	free(body);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What needs the board layer as well as the guest: render nodes, and ownership of dma-bufs. */
+/* What needs the board layer as well as the guest: render nodes, and the GPU's use of dma-bufs. */
 #include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,6 +182,154 @@ START_TEST(each_use_takes_over_and_hands_back)
 }
 END_TEST
 
+#define TRACING "/sys/kernel/debug/tracing/"
+
+static void write_text(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "we");
+
+	ck_assert_msg(file && fputs(text, file) >= 0 && fclose(file) == 0, "%s: %m", path);
+}
+
+/*
+ * The guest's memory is coherent, so no frame can be stale here.  Instead this counts how often
+ * the kernel makes a new attachment to a frame and maps it, which on a board cleans the cache.
+ */
+static void start_counting_cleans(void)
+{
+	write_text(TRACING "kprobe_events", "p:attach vb2_vmalloc_dmabuf_ops_attach\n"
+					    "p:map vb2_vmalloc_dmabuf_ops_map\n");
+	write_text(TRACING "events/kprobes/enable", "1");
+}
+
+static unsigned long count_cleans(void)
+{
+	char *profile = test_read_file(TRACING "kprobe_profile", NULL);
+	const char *attach = strstr(profile, " attach "), *map = strstr(profile, " map ");
+	unsigned long count;
+
+	ck_assert(attach && map);
+	count = min_u64(strtoul(attach + strlen(" attach "), NULL, 10),
+			strtoul(map + strlen(" map "), NULL, 10));
+	free(profile);
+	return count;
+}
+
+static void stop_counting_cleans(void)
+{
+	write_text(TRACING "events/kprobes/enable", "0");
+}
+
+/* Like a USB camera, vivid fills buffers of videobuf2-vmalloc with the CPU. */
+START_TEST(each_use_of_a_cpu_filled_frame_cleans_the_cache)
+{
+	struct dma_buf frame = dma_buf_of_camera();
+	struct weir_buffer *imported, *copy;
+	struct weir_device *device;
+	struct weir_stream *stream;
+	struct weir_graph *graph;
+	unsigned long before;
+	size_t fds;
+
+	board_select("pi,render-minor=128");
+	device = test_device_open();
+	assert_ok(weir_buffer_create(device, 4096, 0, &copy));
+	fds = test_count_fds();
+	assert_ok(weir_buffer_import(device, frame.fd, 0, 4096, &imported));
+	start_counting_cleans();
+	for (int i = 0; i < 3; i++) {
+		before = count_cleans();
+		assert_ok(weir_buffer_copy(copy, 0, imported, 0, 4096));
+		ck_assert_uint_eq(count_cleans(), before + 1);
+	}
+
+	/* Later replays use the commands that the first one recorded. */
+	assert_ok(weir_stream_create(device, 0, &stream));
+	assert_ok(weir_stream_capture_begin(stream));
+	for (int i = 0; i < 100; i++)
+		assert_ok(weir_stream_copy(stream, copy, 0, i ? copy : imported, 2048, 2048));
+	assert_ok(weir_stream_capture_end(stream, &graph));
+	for (int i = 0; i < 5; i++) {
+		before = count_cleans();
+		assert_ok(weir_stream_replay(stream, graph));
+		assert_ok(weir_stream_sync(stream));
+		ck_assert_uint_eq(count_cleans(), before + 1);
+	}
+	weir_graph_unref(graph);
+	weir_stream_unref(stream);
+	stop_counting_cleans();
+
+	weir_buffer_unref(imported);
+	ck_assert_uint_eq(test_count_fds(), fds);
+	weir_buffer_unref(copy);
+	weir_device_unref(device);
+	dma_buf_free(&frame);
+}
+END_TEST
+
+START_TEST(a_frame_that_cannot_be_cleaned_is_warned_of)
+{
+	struct dma_buf frame = dma_buf_of_camera(), other = dma_buf_new(FROM_HEAP, MiB);
+	struct weir_buffer *buffer;
+	struct weir_device *device;
+
+	/* This board names no render node. */
+	board_select("pi");
+	device = test_device_open();
+	test_log_capture();
+	for (int i = 0; i < 3; i++) {
+		assert_ok(weir_buffer_import(device, i ? frame.fd : other.fd, 0, 4096, &buffer));
+		weir_buffer_unref(buffer);
+		ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, "stale pixels"), i > 0);
+	}
+	weir_device_unref(device);
+	dma_buf_free(&other);
+	dma_buf_free(&frame);
+}
+END_TEST
+
+/* The layer refuses an import without spare bytes, as V3DV does. */
+START_TEST(a_pi_imports_a_dma_buf_to_its_last_byte)
+{
+	struct dma_buf buf = dma_buf_new(FROM_HEAP, 64 * KiB);
+	struct weir_buffer *frame;
+	struct weir_device *device;
+	struct weir_stream *stream;
+
+	board_select("pi");
+	device = test_device_open();
+	stream = weir_stream_current(device);
+	assert_ok(weir_buffer_import(device, buf.fd, 0, WEIR_WHOLE, &frame));
+	ck_assert_uint_eq(weir_buffer_size(frame), buf.size);
+	assert_ok(weir_stream_fill(stream, frame, 0, 7, buf.size));
+	assert_ok(weir_stream_sync(stream));
+	assert_filled(buf.bytes, 7, buf.size);
+
+	weir_buffer_unref(frame);
+	weir_device_unref(device);
+	dma_buf_free(&buf);
+}
+END_TEST
+
+/* The small buffer leaves an empty block behind. */
+START_TEST(a_shareable_buffer_gets_the_memory_that_is_unused)
+{
+	struct weir_buffer *small, *large, *shareable;
+	struct weir_device *device;
+
+	board_select("pi,heap-size=0x800000");
+	device = test_device_open();
+	assert_ok(weir_buffer_create(device, 64, 0, &small));
+	assert_ok(weir_buffer_create(device, 6 * MiB, 0, &large));
+	weir_buffer_unref(small);
+	assert_ok(weir_buffer_create(device, 2 * MiB, WEIR_BUFFER_SHAREABLE, &shareable));
+
+	weir_buffer_unref(shareable);
+	weir_buffer_unref(large);
+	weir_device_unref(device);
+}
+END_TEST
+
 int main(void)
 {
 	Suite *suite = suite_create("boards");
@@ -195,5 +343,11 @@ int main(void)
 	tcase_add_test(tcase, info_lists_the_nodes);
 	tcase_add_loop_test(test_case(suite, "ownership", NULL), each_use_takes_over_and_hands_back,
 			    0, 2);
+	tcase = test_case(suite, "camera", NULL);
+	tcase_add_test(tcase, each_use_of_a_cpu_filled_frame_cleans_the_cache);
+	tcase_add_test(tcase, a_frame_that_cannot_be_cleaned_is_warned_of);
+	tcase = test_case(suite, "memory", NULL);
+	tcase_add_test(tcase, a_pi_imports_a_dma_buf_to_its_last_byte);
+	tcase_add_test(tcase, a_shareable_buffer_gets_the_memory_that_is_unused);
 	return test_main(suite);
 }

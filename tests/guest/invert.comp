@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Inverts each word of a buffer, in place.
 #version 450
 
 layout(local_size_x = 64) in;

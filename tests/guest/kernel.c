@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* Gets dma-bufs and fences from the guest kernel's own drivers. */
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <linux/dma-heap.h>
 #include <linux/sync_file.h>
 #include <linux/udmabuf.h>
+#include <linux/videodev2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -119,6 +121,20 @@ struct dma_buf dma_buf_new(enum exporter exporter, size_t size)
 	if (exporter == FROM_HEAP)
 		return dma_buf_map(from_heap(size));
 	return dma_buf_map(from_drm(exporter == FROM_VGEM ? "vgem" : "virtio_gpu", size));
+}
+
+struct dma_buf dma_buf_of_camera(void)
+{
+	struct v4l2_requestbuffers frames = { .type = V4L2_BUF_TYPE_VIDEO_CAPTURE,
+					      .memory = V4L2_MEMORY_MMAP,
+					      .count = 1 };
+	struct v4l2_exportbuffer export = { .type = frames.type, .flags = O_RDWR | O_CLOEXEC };
+	int camera = must_open(CAMERA);
+
+	assert_sys(ioctl(camera, VIDIOC_REQBUFS, &frames));
+	assert_sys(ioctl(camera, VIDIOC_EXPBUF, &export));
+	close(camera);
+	return dma_buf_map(export.fd);
 }
 
 void dma_buf_free(struct dma_buf *buf)

@@ -27,6 +27,8 @@ struct dma_buf {
 
 /* @size is a multiple of 64 KiB. */
 struct dma_buf dma_buf_new(enum exporter exporter, size_t size);
+/* A frame of the camera, which is not running. */
+struct dma_buf dma_buf_of_camera(void);
 /* Takes @fd. */
 struct dma_buf dma_buf_map(int fd);
 void dma_buf_free(struct dma_buf *buf);

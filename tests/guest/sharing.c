@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs the tests of sharing in the guest, and holds their shared steps. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,6 +105,7 @@ int main(void)
 	add_fence_tests(suite);
 	add_syncobj_tests(suite);
 	add_camera_tests(suite);
+	add_plan_tests(suite);
 	status = test_main(suite);
 	weir_device_unref(device);
 	return status;

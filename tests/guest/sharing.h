@@ -16,6 +16,7 @@ void add_buffer_tests(Suite *suite);
 void add_fence_tests(Suite *suite);
 void add_syncobj_tests(Suite *suite);
 void add_camera_tests(Suite *suite);
+void add_plan_tests(Suite *suite);
 
 struct weir_buffer *import_all(const struct dma_buf *buf);
 struct weir_fence *record(void);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Imports and exports of real dma-bufs. */
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <stdio.h>
@@ -14,11 +15,6 @@
 static const uint32_t invert_spirv[] = {
 #include "tests/guest/invert.spv.h"
 };
-
-static bool is_cpu(void)
-{
-	return !strcmp(weir_device_name(device), "cpu");
-}
 
 /* The kernel's own list, which a mapping or a descriptor in any process keeps a dma-buf on. */
 static unsigned long count_dma_bufs(void)
@@ -250,7 +246,7 @@ START_TEST(cpu_access_is_bracketed)
 }
 END_TEST
 
-START_TEST(file_loads_although_direct_reads_fail)
+START_TEST(file_loads_past_the_page_cache)
 {
 	const size_t size = 3 * MiB;
 	struct dma_buf buf = dma_buf_new(_i, size);
@@ -260,17 +256,15 @@ START_TEST(file_loads_although_direct_reads_fail)
 	int fd = open(path, O_RDWR | O_CLOEXEC),
 	    direct = open(path, O_RDONLY | O_DIRECT | O_CLOEXEC);
 
-	assert_sys(fsync(fd));
-	assert_ok(-posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+	test_evict(fd);
 	ck_assert_msg(pread(direct, buf.bytes, size, 0) < 0 && errno == EFAULT,
 		      "this kernel reads directly into a dma-buf, so the test shows nothing");
 
 	assert_ok(weir_stream_load(stream, buffer, 0, fd, 0, size));
 	assert_ok(weir_stream_sync(stream));
 	assert_bytes(buf.bytes, data, size);
-	if (is_cpu())
-		assert_contains(weir_device_fallback(device, WEIR_FALLBACK_BUFFERED) ?: "",
-				"EFAULT");
+	ck_assert_uint_eq(test_cached_bytes(fd), 0);
+	ck_assert_pstr_eq(weir_device_fallback(device, WEIR_FALLBACK_BUFFERED), NULL);
 
 	assert_ok(weir_stream_store(stream, buffer, 1, fd, 0, size - 1));
 	assert_ok(weir_stream_sync(stream));
@@ -314,6 +308,47 @@ START_TEST(thousand_imports_leave_nothing_behind)
 }
 END_TEST
 
+/* The program has released each buffer, but the queued fill keeps its descriptor. */
+static int fill_new_buffer(const struct dma_buf *buf)
+{
+	struct weir_buffer *buffer;
+	int r;
+
+	if (buf)
+		r = weir_buffer_import(device, buf->fd, 0, buf->size, &buffer);
+	else
+		r = weir_buffer_create(device, 4096, WEIR_BUFFER_SHAREABLE, &buffer);
+	if (r < 0)
+		return r;
+	assert_ok(weir_stream_fill(stream, buffer, 0, 7, 4096));
+	weir_buffer_unref(buffer);
+	return 0;
+}
+
+START_TEST(queued_buffers_leave_the_program_descriptors)
+{
+	struct dma_buf buf = dma_buf_new(FROM_HEAP, 64 * KiB);
+	const struct rlimit saved = test_limit_fds();
+	const struct dma_buf *imported = _i ? &buf : NULL;
+	struct weir_fence *go;
+	int r;
+
+	assert_ok(weir_fence_create(&go));
+	assert_ok(weir_stream_wait(stream, go));
+	for (int n = 0; (r = fill_new_buffer(imported)) == 0; n++)
+		ck_assert_int_lt(n, TEST_FD_LIMIT);
+	assert_short_of_fds(r);
+	assert_ok(weir_fence_signal(go, 0));
+	weir_fence_unref(go);
+	assert_ok(weir_stream_sync(stream));
+
+	assert_ok(fill_new_buffer(imported));
+	assert_ok(weir_stream_sync(stream));
+	assert_sys(setrlimit(RLIMIT_NOFILE, &saved));
+	dma_buf_free(&buf);
+}
+END_TEST
+
 void add_buffer_tests(Suite *suite)
 {
 	TCase *tcase = sharing_case(suite, "buffers");
@@ -324,7 +359,8 @@ void add_buffer_tests(Suite *suite)
 	tcase_add_loop_test(tcase, export_outlives_the_buffer, 0, 2);
 
 	tcase = sharing_case(suite, "bulk");
-	tcase_add_loop_test(tcase, file_loads_although_direct_reads_fail, 0, N_EXPORTERS);
+	tcase_add_loop_test(tcase, file_loads_past_the_page_cache, 0, N_EXPORTERS);
+	tcase_add_loop_test(tcase, queued_buffers_leave_the_program_descriptors, 0, 2);
 	tcase_add_test(tcase, thousand_imports_leave_nothing_behind);
 
 	tcase_add_test(sharing_case(suite, "borrowed"), borrowed_memory_may_be_the_dma_buf);

@@ -60,7 +60,9 @@ static void set_camera_up(void)
 
 static int clamp(int value, int high)
 {
-	return value < 0 ? 0 : value > high ? high : value;
+	if (value < 0)
+		return 0;
+	return value > high ? high : value;
 }
 
 /* The centre of pixel @at, of @to, among @from pixels: in 256ths, from the first one's centre. */
@@ -69,18 +71,34 @@ static int source_position(int at, int to, int from)
 	return clamp((int)((at + 0.5) * from * 256 / to) - 128, (from - 1) * 256);
 }
 
-/* @channel: 0 is Y, 1 is U and 2 is V. */
-static int sample(const uint8_t *frame, int x, int y, int channel)
+enum channel {
+	Y,
+	U,
+	V
+};
+
+/* Two pixels share four bytes: Y, U, Y and V. */
+static int pixel(const uint8_t *frame, int column, int row, enum channel channel)
 {
+	const uint8_t *pair;
+
+	column = clamp(column, FRAME_WIDTH - 1);
+	pair = frame + clamp(row, FRAME_HEIGHT - 1) * PITCH + column / 2 * 4;
+	if (channel == Y)
+		return pair[column % 2 * 2];
+	return pair[channel == U ? 1 : 3];
+}
+
+/* Bilinear, at a position in 256ths of a pixel. */
+static int sample(const uint8_t *frame, int x, int y, enum channel channel)
+{
+	const int across[2] = { 256 - x % 256, x % 256 }, down[2] = { 256 - y % 256, y % 256 };
 	int sum = 0;
 
-	for (int corner = 0; corner < 4; corner++) {
-		int right = corner & 1, below = corner >> 1;
-		int column = clamp(x / 256 + right, FRAME_WIDTH - 1);
-		const uint8_t *row = frame + clamp(y / 256 + below, FRAME_HEIGHT - 1) * PITCH;
-
-		sum += row[channel ? column / 2 * 4 + channel * 2 - 1 : column * 2] *
-		       (right ? x % 256 : 256 - x % 256) * (below ? y % 256 : 256 - y % 256);
+	for (int i = 0; i < 2; i++) {
+		for (int j = 0; j < 2; j++)
+			sum += pixel(frame, x / 256 + i, y / 256 + j, channel) * across[i] *
+			       down[j];
 	}
 	return (sum + 32768) / 65536;
 }
@@ -90,8 +108,8 @@ static void convert(const uint8_t *frame, uint8_t *rgb)
 	for (int i = 0; i < WIDTH * HEIGHT; i++) {
 		int x = source_position(i % WIDTH, WIDTH, FRAME_WIDTH);
 		int y = source_position(i / WIDTH, HEIGHT, FRAME_HEIGHT);
-		int luma = 298 * (sample(frame, x, y, 0) - 16) + 128;
-		int u = sample(frame, x, y, 1) - 128, v = sample(frame, x, y, 2) - 128;
+		int luma = 298 * (sample(frame, x, y, Y) - 16) + 128;
+		int u = sample(frame, x, y, U) - 128, v = sample(frame, x, y, V) - 128;
 
 		*rgb++ = clamp((luma + 409 * v) / 256, 255);
 		*rgb++ = clamp((luma - 100 * u - 208 * v) / 256, 255);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Real sync_files and implicit fences. */
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <poll.h>

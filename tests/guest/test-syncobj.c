@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
+/* Waiting for and signalling real DRM syncobjs. */
 #include <unistd.h>
 #include <xf86drm.h>
 
 #include "tests/guest/sharing.h"
-
-/* Debian 12's libdrm is older than this request. */
-#define SYNCOBJ_EVENTFD DRM_IOWR(0xCF, uint64_t[3])
 
 static int drm;
 static uint32_t syncobj;
@@ -127,11 +125,74 @@ END_TEST
 
 START_TEST(point_zero_is_a_binary_syncobj)
 {
-	struct weir_fence *fence = import_point(0);
+	struct weir_fence *fence;
 
+	spy.no_timelines = _i;
+	test_log_capture();
+	fence = import_point(0);
+	ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, "takes a thread"), _i);
 	assert_pending(fence);
 	assert_ok(weir_stream_signal_syncobj(stream, drm, syncobj, 0));
 	assert_signals(fence);
+	assert_ok(drmSyncobjWait(drm, &syncobj, 1, 0, 0, NULL));
+	assert_signals(import_point(0));
+	assert_ok(weir_stream_sync(stream));
+}
+END_TEST
+
+/* Its owner may use it again at once, and the fence is still that of the earlier work. */
+START_TEST(submitted_binary_syncobj_holds_one_stream)
+{
+	struct gate gate = gate_new(WEIR_ACCESS_WRITE);
+	int fd = gate_sync_file(&gate);
+	struct weir_fence *fence;
+	struct held_work work;
+
+	spy.no_timelines = _i;
+	assert_sys(drmSyncobjImportSyncFile(drm, syncobj, fd));
+	fence = import_point(0);
+	assert_sys(drmSyncobjReset(drm, &syncobj, 1));
+	hold_work(&work, fence);
+	gate_open(&gate);
+	assert_work_ends(&work);
+	close(fd);
+	gate_free(&gate);
+}
+END_TEST
+
+START_TEST(other_points_need_timelines)
+{
+	struct weir_fence *fence;
+
+	spy.no_timelines = true;
+	assert_error(weir_fence_import_syncobj(drm, syncobj, 3, &fence), -EOPNOTSUPP,
+		     "must be 0, not 3");
+	assert_error(weir_stream_signal_syncobj(stream, drm, syncobj, 3), -EOPNOTSUPP,
+		     "must be 0, not 3");
+	assert_ok(weir_stream_sync(stream));
+}
+END_TEST
+
+START_TEST(queued_signals_leave_the_program_descriptors)
+{
+	const struct rlimit saved = test_limit_fds();
+	struct weir_fence *go;
+	uint64_t point = 1;
+	int r;
+
+	assert_ok(weir_fence_create(&go));
+	assert_ok(weir_stream_wait(stream, go));
+	while ((r = weir_stream_signal_syncobj(stream, drm, syncobj, point)) == 0)
+		ck_assert_uint_lt(point++, TEST_FD_LIMIT);
+	assert_short_of_fds(r);
+	assert_ok(weir_fence_signal(go, 0));
+	weir_fence_unref(go);
+	assert_ok(weir_stream_sync(stream));
+
+	assert_ok(weir_stream_signal_syncobj(stream, drm, syncobj, point));
+	assert_ok(weir_stream_sync(stream));
+	ck_assert_uint_eq(timeline_value(), point);
+	assert_sys(setrlimit(RLIMIT_NOFILE, &saved));
 }
 END_TEST
 
@@ -141,7 +202,7 @@ START_TEST(wrong_handles_are_refused)
 	struct weir_fence *fence;
 
 	assert_error(weir_fence_import_syncobj(drm, 99, 1, &fence), -EINVAL, "no syncobj 99");
-	assert_error(weir_fence_import_syncobj(vgem, 1, 1, &fence), -EOPNOTSUPP, "timelines");
+	assert_error(weir_fence_import_syncobj(vgem, 1, 1, &fence), -EOPNOTSUPP, "no syncobjs");
 	assert_error(weir_stream_signal_syncobj(stream, drm, 99, 1), -EINVAL, "no syncobj 99");
 	assert_ok(weir_stream_sync(stream));
 	close(vgem);
@@ -157,6 +218,9 @@ void add_syncobj_tests(Suite *suite)
 	tcase_add_loop_test(tcase, submitted_point_is_not_yet_reached, 0, 2);
 	tcase_add_loop_test(tcase, released_point_leaves_nothing_behind, 0, 2);
 	tcase_add_loop_test(tcase, stream_signals_in_order, 0, 2);
-	tcase_add_test(tcase, point_zero_is_a_binary_syncobj);
+	tcase_add_loop_test(tcase, point_zero_is_a_binary_syncobj, 0, 2);
+	tcase_add_loop_test(tcase, submitted_binary_syncobj_holds_one_stream, 0, 2);
+	tcase_add_test(tcase, other_points_need_timelines);
+	tcase_add_test(tcase, queued_signals_leave_the_program_descriptors);
 	tcase_add_test(tcase, wrong_handles_are_refused);
 }

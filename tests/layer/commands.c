@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What command buffers hold, and the board's clock, which their timestamps read. */
+#include <stdlib.h>
+
 #include "tests/layer/layer.h"
 
 struct stamp {
@@ -23,31 +25,89 @@ static VkResult begin(VkCommandBuffer handle, const VkCommandBufferBeginInfo *in
 	{
 		LOCKED_SCOPE();
 		record_add(device, (uintptr_t)handle, sizeof(struct command_buffer));
+		board.counters.recordings++;
 	}
 	return device->next.BeginCommandBuffer(handle, info);
+}
+
+/* One less than @amount, if the setting is on and that reaches it. */
+static uint64_t shorten(uint64_t amount, const uint64_t *setting)
+{
+	LOCKED_SCOPE();
+
+	return *setting && amount >= *setting ? amount - 1 : amount;
+}
+
+/* Whether the watchdog will take these workgroups, and leave the commands around them. */
+static bool hangs_alone(const struct device *device, uint64_t groups)
+{
+	LOCKED_SCOPE();
+	const enum on_hang style = hang_style(device->profile);
+
+	return (style == HANG_SHOWS_IN_TIME || style == HANG_SHOWS_IN_SUBMIT) &&
+	       groups * board.settings.group_us * USEC >
+		       device->profile->watchdog_ms * (uint64_t)MSEC;
 }
 
 static void dispatch(VkCommandBuffer handle, uint32_t x, uint32_t y, uint32_t z)
 {
 	struct device *device = device_of(handle);
+	const uint64_t groups = (uint64_t)x * y * z;
+	const bool hangs = hangs_alone(device, groups);
 
-	device->next.CmdDispatch(handle, x, y, z);
+	if (!hangs)
+		device->next.CmdDispatch(handle, shorten(x, &board.settings.short_launches), y, z);
 
 	LOCKED_SCOPE();
-	commands_of(device, handle)->groups += (uint64_t)x * y * z;
+	if (hangs)
+		commands_of(device, handle)->n_hangs++;
+	else
+		commands_of(device, handle)->groups += groups;
 	board.counters.dispatches++;
+}
+
+static void dispatch_indirect(VkCommandBuffer handle, VkBuffer buffer, VkDeviceSize offset)
+{
+	struct device *device = device_of(handle);
+	struct command_buffer *commands;
+	const uint8_t *counts;
+
+	device->next.CmdDispatchIndirect(handle, buffer, offset);
+	if (device->profile->driver_id != VK_DRIVER_ID_MESA_V3DV)
+		return;
+	counts = buffer_address(device, buffer) + offset;
+
+	LOCKED_SCOPE();
+	commands = commands_of(device, handle);
+	if (commands->n_indirect == MAX_INDIRECT)
+		violation("vkCmdDispatchIndirect: so many are not simulated");
+	commands->counts[commands->n_indirect++] = (const void *)counts;
+}
+
+static void fill(VkCommandBuffer handle, VkBuffer dst, VkDeviceSize offset, VkDeviceSize size,
+		 uint32_t word)
+{
+	device_of(handle)->next.CmdFillBuffer(handle, dst, offset, size, word);
+	COUNT(transfers, 1);
 }
 
 static void copy(VkCommandBuffer handle, VkBuffer src, VkBuffer dst, uint32_t count,
 		 const VkBufferCopy *regions)
 {
 	struct device *device = device_of(handle);
+	VkBufferCopy *done = must_grow(NULL, count, sizeof(*done));
 
-	device->next.CmdCopyBuffer(handle, src, dst, count, regions);
+	for (uint32_t i = 0; i < count; i++) {
+		done[i] = regions[i];
+		done[i].size = shorten(regions[i].size, &board.settings.short_copies);
+	}
+	device->next.CmdCopyBuffer(handle, src, dst, count, done);
+	free(done);
 
 	LOCKED_SCOPE();
 	for (uint32_t i = 0; i < count; i++)
 		commands_of(device, handle)->copied_bytes += regions[i].size;
+	board.counters.transfers += count;
 }
 
 static void barrier(VkCommandBuffer handle, VkPipelineStageFlags src, VkPipelineStageFlags dst,
@@ -58,6 +118,9 @@ static void barrier(VkCommandBuffer handle, VkPipelineStageFlags src, VkPipeline
 	device_of(handle)->next.CmdPipelineBarrier(handle, src, dst, flags, n_memory, memory,
 						   n_buffers, buffers, n_images, images);
 	COUNT(barriers, 1);
+	COUNT(transfer_barriers, !!(dst & VK_PIPELINE_STAGE_TRANSFER_BIT));
+	COUNT(mixed_barriers,
+	      src & VK_PIPELINE_STAGE_TRANSFER_BIT && src & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
 	for (uint32_t i = 0; i < n_buffers; i++) {
 		COUNT(acquires, buffers[i].srcQueueFamilyIndex == VK_QUEUE_FAMILY_FOREIGN_EXT);
 		COUNT(releases, buffers[i].dstQueueFamilyIndex == VK_QUEUE_FAMILY_FOREIGN_EXT);
@@ -82,6 +145,7 @@ static void write_timestamp(VkCommandBuffer handle, VkPipelineStageFlagBits stag
 	if (!device->profile->families[0].timestampValidBits)
 		violation("vkCmdWriteTimestamp: %s has no clock", device->profile->name);
 	device->next.CmdWriteTimestamp(handle, stage, pool, query);
+	COUNT(timestamps, 1);
 
 	LOCKED_SCOPE();
 	add_stamp(commands_of(device, handle), (struct stamp){ .pool = pool, .query = query });
@@ -129,6 +193,7 @@ static void execute(VkCommandBuffer handle, uint32_t count, const VkCommandBuffe
 
 		for (uint32_t j = 0; j < secondary->n_stamps; j++)
 			add_stamp(primary, stamps[j]);
+		primary->n_hangs += secondary->n_hangs;
 		primary->groups += secondary->groups;
 		primary->copied_bytes += secondary->copied_bytes;
 	}
@@ -160,6 +225,13 @@ void commands_ran(struct device *device, VkCommandBuffer handle, uint64_t groups
 	const struct command_buffer *commands = commands_of(device, handle);
 	const struct stamp *stamps = commands->record.owned;
 
+	for (uint32_t i = 0; i < commands->n_indirect; i++) {
+		const uint32_t *counts = commands->counts[i];
+
+		if (!counts[0] || !counts[1] || !counts[2])
+			violation(
+				"vkCmdDispatchIndirect: V3DV runs the kernel although a count is 0");
+	}
 	for (uint32_t i = 0; i < commands->n_stamps; i++) {
 		uint64_t extra_us = (groups_before + stamps[i].groups) * board.settings.group_us;
 
@@ -173,7 +245,9 @@ const struct hook command_hooks[] = {
 	HOOK_AS(CmdCopyBuffer, copy),
 	HOOK_AS(CmdCopyQueryPoolResults, copy_results),
 	HOOK_AS(CmdDispatch, dispatch),
+	HOOK_AS(CmdDispatchIndirect, dispatch_indirect),
 	HOOK_AS(CmdExecuteCommands, execute),
+	HOOK_AS(CmdFillBuffer, fill),
 	HOOK_AS(CmdPipelineBarrier, barrier),
 	HOOK_AS(CmdWriteTimestamp, write_timestamp),
 	{},

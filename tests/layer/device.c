@@ -45,6 +45,10 @@ static VkResult create_real_device(PFN_vkCreateDevice create, VkPhysicalDevice p
 		.queueCount = 1,
 		.pQueuePriorities = &(float){ 1 },
 	};
+	VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR *executables = find_struct(
+		info.pNext,
+		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);
+	const bool inspects = executables && executables->pipelineExecutableInfo;
 	uint32_t n = 0;
 	VkResult result;
 
@@ -56,7 +60,12 @@ static VkResult create_real_device(PFN_vkCreateDevice create, VkPhysicalDevice p
 	info.queueCreateInfoCount = 1;
 	info.pQueueCreateInfos = &queue;
 
+	/* The real driver may refuse a feature that only the layer has. */
+	if (inspects)
+		executables->pipelineExecutableInfo = false;
 	result = create(physical, &info, allocator, out);
+	if (inspects)
+		executables->pipelineExecutableInfo = true;
 	free(extensions);
 	return result;
 }

@@ -136,6 +136,10 @@ static PFN_vkVoidFunction get_device_proc(VkDevice handle, const char *name)
 		return (PFN_vkVoidFunction)get_device_proc;
 	if (!device->profile)
 		return find_hook(device_hooks, name) ?: next;
+	if (settings_now().statistics && find_hook(statistics_hooks, name))
+		return find_hook(statistics_hooks, name);
+	if (find_hook(fence_hooks, name))
+		return find_hook(fence_hooks, name);
 	if (!next || entry_point_is_null(device->profile, name))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(tables) && !hook; i++)

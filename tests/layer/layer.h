@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The types and functions of the Vulkan layer that simulates boards. */
 #ifndef BOARD_LAYER_H
 #define BOARD_LAYER_H
 
@@ -6,19 +7,33 @@
 #include <pthread.h>
 #include <vulkan/vk_layer.h>
 
-#include "lib/list.h"
+#include "lib/base/list.h"
 #include "tests/layer/board.h"
 
 #define MAX_FAMILIES 3
 #define MAX_TYPES 4
 #define MAX_HEAPS 3
 #define MAX_ALLOCATIONS 4096
+#define MAX_INDIRECT 64
+
+/* What the kernel and the driver make of a hang, and of the setting drop-submit. */
+enum on_hang {
+	/* A hang loses the device.  A dropped submission is signalled, and nobody is told. */
+	HANG_LOSES_DEVICE,
+	/* Either is signalled.  The next wait reports a loss, but reading the counter does not. */
+	HANG_SHOWS_IN_WAIT,
+	/* Only the kernel that hangs is killed.  The next submission reports a loss. */
+	HANG_SHOWS_IN_SUBMIT,
+	/* Only that kernel is cancelled, and nobody is told.  Nothing is dropped any sooner. */
+	HANG_SHOWS_IN_TIME,
+};
 
 struct profile {
 	const char *name;
+	VkDriverId driver_id;
+	uint32_t device_id;
+	enum on_hang on_hang;
 	VkPhysicalDeviceType type;
-	bool vulkan_1_1;
-	bool bare;		   /* no optional extension or feature at all */
 	const char *const *hidden; /* extensions; ends with NULL */
 	VkQueueFamilyProperties families[MAX_FAMILIES];
 	VkMemoryType types[MAX_TYPES];
@@ -28,13 +43,18 @@ struct profile {
 	/* These only lower the real device's limits, and 0 leaves them. */
 	uint32_t storage_range, storage_buffers, invocations, shared_size;
 	uint32_t watchdog_ms;
+	bool vulkan_1_1;
+	bool bare; /* no optional extension or feature at all */
 };
 
 /* settings.c says what each means. */
 struct settings {
 	uint64_t fail_call, lose_at_submit, lose_at_wait, drop_submit;
+	uint64_t short_copies, short_launches;
+	uint64_t submit_us, slow_counter, stalled;
+	uint64_t fence_early_us, no_descriptors, no_sync_files;
 	uint64_t paused, hold_us, group_us, wrap_us, clock_percent, heap_size;
-	uint64_t broken_gpu, no_timelines, render_minor, pci_bus, pci_id;
+	uint64_t broken_gpu, no_timelines, render_minor, pci_bus, pci_id, statistics;
 };
 
 /* One lock guards all of the layer's state, and one condition tells of any change. */
@@ -44,6 +64,7 @@ struct board {
 	const struct profile *profile;
 	struct settings settings;
 	struct board_counters counters;
+	bool has_sync_files; /* the program answers for them */
 };
 
 extern struct board board;
@@ -68,7 +89,9 @@ extern struct board board;
 	X(CmdCopyBuffer)                     \
 	X(CmdCopyQueryPoolResults)           \
 	X(CmdDispatch)                       \
+	X(CmdDispatchIndirect)               \
 	X(CmdExecuteCommands)                \
+	X(CmdFillBuffer)                     \
 	X(CmdPipelineBarrier)                \
 	X(CmdWriteTimestamp)                 \
 	X(CreateBuffer)                      \
@@ -159,6 +182,8 @@ struct device {
 	pthread_t engine;
 	uint64_t serial;
 	bool running, losing, lost, closing;
+	bool faulted;	  /* the kernel has dropped work, and the driver has not asked yet */
+	int64_t last_end; /* of a submission, counting only simulated time */
 
 	float real_period;
 	uint64_t clock_origin; /* the first real timestamp */
@@ -174,7 +199,10 @@ struct record {
 struct command_buffer {
 	struct record record;
 	uint64_t groups, copied_bytes;
+	uint32_t n_hangs;  /* dispatches that the watchdog takes, whose groups are not counted */
 	uint32_t n_stamps; /* the record owns their array */
+	const uint32_t *counts[MAX_INDIRECT]; /* of its indirect dispatches, on V3DV */
+	uint32_t n_indirect;
 };
 
 struct hook {
@@ -190,7 +218,7 @@ struct hook {
 
 /* Each ends with an empty entry. */
 extern const struct hook physical_hooks[], device_hooks[], object_hooks[], memory_hooks[],
-	command_hooks[], queue_hooks[], label_hooks[];
+	command_hooks[], queue_hooks[], fence_hooks[], label_hooks[], statistics_hooks[];
 
 /* profiles.c */
 const struct profile *profile_find(const char *name);
@@ -205,6 +233,8 @@ void *must_grow(void *array, size_t count, size_t size);
 const struct profile *current_profile(void);
 /* Counts @setting down, and says whether its moment has come.  Under the lock. */
 bool fault_due(uint64_t *setting);
+/* In a call that may take long: waits while the setting "stalled" is on. */
+void stall(void);
 /* Every call that can fail asks this first. */
 bool call_fails(const char *name);
 
@@ -232,6 +262,7 @@ void *find_struct(const void *chain, VkStructureType type);
 /* The profile that *@physical follows, if any.  Replaces it by the next layer's handle. */
 const struct profile *physical_unwrap(VkPhysicalDevice *physical);
 bool profile_knows_struct(const struct profile *profile, VkStructureType type);
+struct settings settings_now(void);
 bool extension_is_simulated(const char *name);
 
 /* device.c */
@@ -252,7 +283,18 @@ uint8_t *buffer_address(struct device *device, VkBuffer object);
 /* commands.c: turns the timestamps just written into the board's.  Under the lock. */
 void commands_ran(struct device *device, VkCommandBuffer handle, uint64_t groups_before);
 
+/* statistics.c: makes up those of a new pipeline. */
+void statistics_add(struct device *device, VkPipeline pipeline, VkPipelineCache cache,
+		    const VkComputePipelineCreateInfo *info);
+
+/* fences.c.  Under the lock. */
+void fence_signal(struct device *device, VkFence fence, int64_t time);
+
 /* queue.c */
+/* Under the lock.  False once @deadline has passed. */
+bool await_change(int64_t deadline);
+/* Under the lock.  The profile's, as far as it can be simulated in this program. */
+enum on_hang hang_style(const struct profile *profile);
 void engine_start(struct device *device);
 void engine_stop(struct device *device);
 

@@ -6,8 +6,12 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/layer/layer.h"
+
+#define LARGE_SIZE (16 * MiB)
+#define V3DV_READ_AHEAD 64
 
 struct memory {
 	struct record record;
@@ -51,6 +55,16 @@ static void release(struct device *device, uint32_t heap, uint64_t size)
 	device->heap_used[heap] -= size;
 }
 
+/* V3DV of Mesa 25.0 adds some bytes to an import, and wants those in the dma-buf too. */
+static bool lacks_read_ahead(const struct device *device, const VkMemoryAllocateInfo *info)
+{
+	const VkImportMemoryFdInfoKHR *import =
+		find_struct(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+
+	return import && device->profile->driver_id == VK_DRIVER_ID_MESA_V3DV &&
+	       info->allocationSize + V3DV_READ_AHEAD > (uint64_t)lseek(import->fd, 0, SEEK_END);
+}
+
 static VkResult allocate(VkDevice handle, const VkMemoryAllocateInfo *info,
 			 const VkAllocationCallbacks *allocator, VkDeviceMemory *out)
 {
@@ -64,6 +78,10 @@ static VkResult allocate(VkDevice handle, const VkMemoryAllocateInfo *info,
 		return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 	if (info->memoryTypeIndex >= profile_n_types(device->profile))
 		violation("vkAllocateMemory: there is no type %u", info->memoryTypeIndex);
+	if (info->allocationSize >= LARGE_SIZE)
+		stall();
+	if (lacks_read_ahead(device, info))
+		return VK_ERROR_INVALID_EXTERNAL_HANDLE;
 	type = device->profile->types[info->memoryTypeIndex];
 	result = reserve(device, type.heapIndex, info->allocationSize);
 	if (result)
@@ -93,6 +111,8 @@ static void free_memory(VkDevice handle, VkDeviceMemory object,
 	if (!object)
 		return;
 	memory = memory_of(device, object);
+	if (memory->size >= LARGE_SIZE)
+		stall();
 	if (memory->cache)
 		munmap(memory->cache, memory->size);
 	release(device, memory->type.heapIndex, memory->size);

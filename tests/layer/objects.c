@@ -117,7 +117,7 @@ static void keep(UNUSED void *info)
 	X(QueryPool, keep)            \
 	X(ShaderModule, keep)
 
-#define DESTROYED_HERE(X) CREATED_HERE(X) X(Pipeline, ) X(Semaphore, )
+#define DESTROYED_HERE(X) CREATED_HERE(X) X(Fence, ) X(Semaphore, )
 
 #define DEFINE_CREATE(type, adapt)                                                               \
 	static VkResult create_##type(VkDevice handle, const Vk##type##CreateInfo *info,         \
@@ -157,12 +157,28 @@ static VkResult create_pipelines(VkDevice handle, VkPipelineCache cache, uint32_
 {
 	VkResult result;
 
+	stall();
 	memset(out, 0, count * sizeof(VkPipeline));
 	result = FORWARD(CreateComputePipelines, handle, cache, count, infos, allocator, out);
-	for (uint32_t i = 0; i < count; i++)
-		if (out[i])
-			object_created(device_of(handle), VK_SUCCESS);
+	for (uint32_t i = 0; i < count; i++) {
+		if (!out[i])
+			continue;
+		object_created(device_of(handle), VK_SUCCESS);
+		COUNT(pipelines, 1);
+		if (infos[i].flags & VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR)
+			statistics_add(device_of(handle), out[i], cache, &infos[i]);
+	}
 	return result;
+}
+
+static void destroy_pipeline(VkDevice handle, VkPipeline pipeline,
+			     const VkAllocationCallbacks *allocator)
+{
+	struct device *device = device_of(handle);
+
+	stall();
+	object_destroyed(device, (uint64_t)pipeline);
+	device->next.DestroyPipeline(handle, pipeline, allocator);
 }
 
 static VkResult allocate_sets(VkDevice handle, const VkDescriptorSetAllocateInfo *info,
@@ -195,6 +211,7 @@ static VkResult reset_commands(VkCommandBuffer commands, VkCommandBufferResetFla
 
 static VkResult reset_pool(VkDevice handle, VkCommandPool pool, VkCommandPoolResetFlags flags)
 {
+	COUNT(pool_resets, 1);
 	return FORWARD(ResetCommandPool, handle, pool, flags);
 }
 
@@ -210,6 +227,7 @@ const struct hook object_hooks[] = {
 	HOOK_AS(AllocateCommandBuffers, allocate_commands),
 	HOOK_AS(AllocateDescriptorSets, allocate_sets),
 	HOOK_AS(CreateComputePipelines, create_pipelines),
+	HOOK_AS(DestroyPipeline, destroy_pipeline),
 	HOOK_AS(EndCommandBuffer, end_commands),
 	HOOK_AS(GetPipelineCacheData, get_cache_data),
 	HOOK_AS(ResetCommandBuffer, reset_commands),

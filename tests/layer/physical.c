@@ -20,7 +20,7 @@ const struct profile *physical_unwrap(VkPhysicalDevice *physical)
 	return instance->profile;
 }
 
-static struct settings settings_now(void)
+struct settings settings_now(void)
 {
 	LOCKED_SCOPE();
 
@@ -61,7 +61,16 @@ static VkResult enumerate_devices(VkInstance handle, uint32_t *count, VkPhysical
 bool extension_is_simulated(const char *name)
 {
 	return !strcmp(name, VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME) ||
+	       !strcmp(name, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME) ||
+	       !strcmp(name, VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME) ||
 	       !strcmp(name, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
+}
+
+static bool exports_fences(const struct profile *profile)
+{
+	LOCKED_SCOPE();
+
+	return profile && hang_style(profile) == HANG_SHOWS_IN_TIME;
 }
 
 static VkResult enumerate_extensions(VkPhysicalDevice physical, const char *layer, uint32_t *count,
@@ -81,7 +90,7 @@ static VkResult enumerate_extensions(VkPhysicalDevice physical, const char *laye
 		return VK_ERROR_OUT_OF_HOST_MEMORY;
 
 	next(physical, NULL, &n_real, NULL);
-	all = must_grow(NULL, n_real + 2, sizeof(*all));
+	all = must_grow(NULL, n_real + 4, sizeof(*all));
 	next(physical, NULL, &n_real, all);
 	for (uint32_t i = 0; i < n_real; i++)
 		if (!profile_hides(profile, all[i].extensionName) &&
@@ -91,6 +100,12 @@ static VkResult enumerate_extensions(VkPhysicalDevice physical, const char *laye
 		all[n++] = (VkExtensionProperties){ VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME, 1 };
 	if (settings.pci_bus)
 		all[n++] = (VkExtensionProperties){ VK_EXT_PCI_BUS_INFO_EXTENSION_NAME, 2 };
+	if (exports_fences(profile))
+		all[n++] = (VkExtensionProperties){ VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME, 1 };
+	if (settings.statistics)
+		all[n++] = (VkExtensionProperties){
+			VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME, 1
+		};
 
 	result = give_array(all, n, sizeof(*all), count, out);
 	free(all);
@@ -180,14 +195,20 @@ static void apply_limits(const struct profile *profile, VkPhysicalDeviceLimits *
 	}
 }
 
-static void apply_ids(VkPhysicalDeviceProperties2 *chain)
+static void apply_ids(const struct profile *profile, VkPhysicalDeviceProperties2 *chain)
 {
+	VkPhysicalDeviceDriverProperties *driver = find_struct(chain,
+							       DEVICE_STRUCT(DRIVER_PROPERTIES));
 	VkPhysicalDeviceDrmPropertiesEXT *drm = find_struct(chain,
 							    DEVICE_STRUCT(DRM_PROPERTIES_EXT));
 	VkPhysicalDevicePCIBusInfoPropertiesEXT *pci =
 		find_struct(chain, DEVICE_STRUCT(PCI_BUS_INFO_PROPERTIES_EXT));
 	struct settings settings = settings_now();
 
+	if (driver && profile->driver_id)
+		driver->driverID = profile->driver_id;
+	if (profile->device_id)
+		chain->properties.deviceID = profile->device_id;
 	if (settings.pci_id) {
 		chain->properties.vendorID = settings.pci_id >> 16;
 		chain->properties.deviceID = settings.pci_id & 0xffff;
@@ -221,7 +242,7 @@ static void get_properties2(VkPhysicalDevice physical, VkPhysicalDevicePropertie
 	lower(&properties->apiVersion,
 	      profile->vulkan_1_1 ? VK_API_VERSION_1_1 : VK_API_VERSION_1_3);
 	apply_limits(profile, &properties->limits);
-	apply_ids(out);
+	apply_ids(profile, out);
 }
 
 static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *out)
@@ -237,6 +258,8 @@ static void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *
 	const struct profile *profile = physical_unwrap(&physical);
 	VkPhysicalDeviceVulkan12Features *v12 = find_struct(out,
 							    DEVICE_STRUCT(VULKAN_1_2_FEATURES));
+	VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR *executables =
+		find_struct(out, DEVICE_STRUCT(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR));
 	struct chain chain;
 
 	chain_hide(&chain, out, profile);
@@ -246,6 +269,8 @@ static void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *
 		out->features = (VkPhysicalDeviceFeatures){ .robustBufferAccess = true };
 	if (profile && v12 && settings_now().no_timelines)
 		v12->timelineSemaphore = false;
+	if (profile && executables)
+		executables->pipelineExecutableInfo = settings_now().statistics != 0;
 }
 
 static void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures *out)
@@ -310,7 +335,19 @@ static void get_external_buffer(VkPhysicalDevice physical,
 	instance_of(physical)->next.GetPhysicalDeviceExternalBufferProperties(physical, info, out);
 }
 
+static void get_external_fence(VkPhysicalDevice physical,
+			       const VkPhysicalDeviceExternalFenceInfo *info,
+			       VkExternalFenceProperties *out)
+{
+	const bool offered = exports_fences(physical_unwrap(&physical)) &&
+			     info->handleType == VK_EXTERNAL_FENCE_HANDLE_TYPE_SYNC_FD_BIT;
+
+	out->compatibleHandleTypes = out->exportFromImportedHandleTypes = info->handleType;
+	out->externalFenceFeatures = offered ? VK_EXTERNAL_FENCE_FEATURE_EXPORTABLE_BIT : 0;
+}
+
 const struct hook physical_hooks[] = {
+	HOOK_AS(GetPhysicalDeviceExternalFenceProperties, get_external_fence),
 	HOOK_AS(EnumeratePhysicalDevices, enumerate_devices),
 	HOOK_AS(EnumerateDeviceExtensionProperties, enumerate_extensions),
 	HOOK_AS(GetPhysicalDeviceProperties, get_properties),

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The boards, after Mesa's source and public vulkaninfo dumps.  None of it is measured. */
+/*
+ * The boards, after Mesa's source and public vulkaninfo dumps.  "make check-shims" compares pi,
+ * mali, adreno and amd with their real drivers.
+ */
 #include <string.h>
 
 #include "tests/layer/layer.h"
@@ -9,6 +12,7 @@
 #define TRANSFER VK_QUEUE_TRANSFER_BIT
 #define COMPUTE (VK_QUEUE_COMPUTE_BIT | TRANSFER)
 #define GENERAL (VK_QUEUE_GRAPHICS_BIT | COMPUTE)
+#define SPARSE VK_QUEUE_SPARSE_BINDING_BIT
 #define FAMILY(flags, count, timestamp_bits)  \
 	{                                     \
 		flags, count, timestamp_bits, \
@@ -21,6 +25,7 @@
 #define UNCACHED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 #define INCOHERENT (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
 #define CACHED (UNCACHED | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+#define LAZY VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT
 #define LOCAL_HEAP VK_MEMORY_HEAP_DEVICE_LOCAL_BIT
 
 #define PUSH VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME
@@ -34,6 +39,8 @@
 static const struct profile profiles[] = {
 	{
 		.name = "pi",
+		.driver_id = VK_DRIVER_ID_MESA_V3DV,
+		.on_hang = HANG_SHOWS_IN_TIME,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
 		.hidden = HIDE(PUSH, HOST_IMPORT),
 		.families = { FAMILY(GENERAL, 1, 64) },
@@ -51,10 +58,13 @@ static const struct profile profiles[] = {
 	},
 	{
 		.name = "mali",
+		.driver_id = VK_DRIVER_ID_MESA_PANVK,
+		.device_id = 0xa8670000,
+		.on_hang = HANG_SHOWS_IN_WAIT,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
 		.hidden = HIDE(HOST_IMPORT),
-		.families = { FAMILY(GENERAL, 2, 64) },
-		.types = { { LOCAL, 0 }, { LOCAL | UNCACHED, 0 }, { LOCAL | INCOHERENT, 0 } },
+		.families = { FAMILY(GENERAL, 2, 64), FAMILY(SPARSE, 1, 0) },
+		.types = { { LOCAL, 0 }, { LOCAL | INCOHERENT, 0 }, { LOCAL | UNCACHED, 0 } },
 		.heaps = { { 2 * GiB, LOCAL_HEAP } },
 		.timestamp_period = 41.666668F,
 		.storage_alignment = 16,
@@ -65,6 +75,7 @@ static const struct profile profiles[] = {
 	},
 	{
 		.name = "old-mali",
+		.driver_id = VK_DRIVER_ID_ARM_PROPRIETARY,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
 		.vulkan_1_1 = true,
 		.hidden = HIDE(PUSH, HOST_IMPORT),
@@ -79,20 +90,26 @@ static const struct profile profiles[] = {
 	},
 	{
 		.name = "adreno",
+		.driver_id = VK_DRIVER_ID_MESA_TURNIP,
+		.on_hang = HANG_SHOWS_IN_WAIT,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
 		.hidden = HIDE(HOST_IMPORT),
-		.families = { FAMILY(GENERAL, 1, 48) },
-		.types = { { LOCAL | UNCACHED, 0 }, { LOCAL | INCOHERENT, 0 } },
+		.families = { FAMILY(GENERAL | SPARSE, 1, 48), FAMILY(SPARSE, 1, 48) },
+		.types = { { LOCAL | UNCACHED, 0 },
+			   { LOCAL | CACHED, 0 },
+			   { LOCAL | INCOHERENT, 0 },
+			   { LOCAL | LAZY, 0 } },
 		.heaps = { { 2 * GiB, LOCAL_HEAP } },
 		.timestamp_period = 52.083332F,
 		.storage_alignment = 4,
 		.uniform_alignment = 64,
 		.atom = 64,
 		.storage_range = 128 * MiB,
-		.shared_size = 16 * KiB,
+		.shared_size = 32 * KiB,
 	},
 	{
 		.name = "jetson",
+		.driver_id = VK_DRIVER_ID_NVIDIA_PROPRIETARY,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
 		.families = { FAMILY(GENERAL, 16, 64), FAMILY(TRANSFER, 2, 64),
 			      FAMILY(COMPUTE, 8, 64) },
@@ -107,6 +124,8 @@ static const struct profile profiles[] = {
 	},
 	{
 		.name = "intel",
+		.driver_id = VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
+		.on_hang = HANG_SHOWS_IN_WAIT,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
 		.families = { FAMILY(GENERAL, 1, 36) },
 		.types = { { LOCAL | CACHED, 0 } },
@@ -121,8 +140,11 @@ static const struct profile profiles[] = {
 	},
 	{
 		.name = "amd",
+		.driver_id = VK_DRIVER_ID_MESA_RADV,
+		.on_hang = HANG_SHOWS_IN_SUBMIT,
 		.type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
-		.families = { FAMILY(GENERAL, 1, 64), FAMILY(COMPUTE, 4, 64) },
+		.families = { FAMILY(GENERAL | SPARSE, 1, 64), FAMILY(COMPUTE | SPARSE, 4, 64),
+			      FAMILY(SPARSE, 1, 0) },
 		.types = { { LOCAL, 1 }, { UNCACHED, 0 }, { LOCAL | UNCACHED, 1 }, { CACHED, 0 } },
 		.heaps = { { GiB, 0 }, { 2 * GiB, LOCAL_HEAP } },
 		.timestamp_period = 10,
@@ -136,6 +158,7 @@ static const struct profile profiles[] = {
 	{
 		/* Only a small window of the card's memory can be mapped. */
 		.name = "discrete",
+		.driver_id = VK_DRIVER_ID_NVIDIA_PROPRIETARY,
 		.type = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,
 		.families = { FAMILY(GENERAL, 1, 64), FAMILY(COMPUTE, 2, 64),
 			      FAMILY(TRANSFER, 1, 0) },

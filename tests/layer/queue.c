@@ -31,7 +31,8 @@ struct submission {
 	struct list link;
 	struct queue *queue;
 	uint64_t serial;
-	int64_t due;
+	int64_t submitted_at, due;
+	VkFence fence;
 	bool dropped;
 	struct points waits, signals;
 	uint32_t n_commands;
@@ -53,8 +54,7 @@ static uint32_t count_reached(struct device *device, uint32_t count, const VkSem
 	return reached;
 }
 
-/* False once @deadline has passed. */
-static bool await_change(int64_t deadline)
+bool await_change(int64_t deadline)
 {
 	struct timespec until = { deadline / SEC, deadline % SEC };
 
@@ -135,11 +135,19 @@ static void run_for_real(struct device *device, const struct submission *submiss
 	pthread_mutex_lock(&board.lock);
 }
 
-/* False if the watchdog fired. */
-static bool run(struct device *device, const struct submission *submission)
+enum on_hang hang_style(const struct profile *profile)
 {
-	uint64_t groups = 0, limit = (device->profile->watchdog_ms ?: UINT32_MAX) * MSEC, ns;
-	int64_t end;
+	if (profile->on_hang == HANG_SHOWS_IN_TIME &&
+	    (!board.has_sync_files || board.settings.no_sync_files))
+		return HANG_LOSES_DEVICE;
+	return profile->on_hang;
+}
+
+/* Runs the commands, and returns the time that they are to take.  Counts those that hang. */
+static uint64_t run_commands(struct device *device, const struct submission *submission,
+			     uint32_t *n_hangs)
+{
+	uint64_t groups = 0;
 
 	run_for_real(device, submission);
 	for (uint32_t i = 0; i < submission->n_commands; i++) {
@@ -148,15 +156,54 @@ static bool run(struct device *device, const struct submission *submission)
 
 		commands_ran(device, submission->commands[i], groups);
 		groups += commands->groups;
+		*n_hangs += commands->n_hangs;
 		if (submission->queue->flags == VK_QUEUE_TRANSFER_BIT)
 			board.counters.transfer_bytes += commands->copied_bytes;
 	}
+	return groups * board.settings.group_us * USEC;
+}
 
-	ns = groups * board.settings.group_us * USEC;
-	end = deadline_after((int64_t)min_u64(ns, limit));
+/* The fence's time leaves out the real device's, so that load cannot make work look hung. */
+static void take_time(struct device *device, const struct submission *submission, uint64_t ns)
+{
+	const int64_t end = deadline_after((int64_t)ns);
+
 	while (ns && await_change(end))
 		;
-	return ns <= limit;
+	device->last_end = (int64_t)(max_u64(device->last_end, submission->submitted_at) + ns);
+}
+
+/* False if the watchdog has lost the device. */
+static bool run(struct device *device, const struct submission *submission)
+{
+	const enum on_hang style = hang_style(device->profile);
+	const uint64_t watchdog = device->profile->watchdog_ms * MSEC;
+	uint32_t n_hangs = 0;
+	uint64_t ns = 0;
+	bool too_long;
+
+	if (!submission->dropped)
+		ns = run_commands(device, submission, &n_hangs);
+	else if (style == HANG_SHOWS_IN_TIME)
+		n_hangs = 1;
+	/* V3D's watchdog times each job by itself. */
+	too_long = watchdog && ns > watchdog && style != HANG_SHOWS_IN_TIME;
+	if (too_long)
+		ns = watchdog;
+	take_time(device, submission, ns + n_hangs * watchdog + board.settings.submit_us * USEC);
+
+	if (style == HANG_SHOWS_IN_WAIT)
+		device->faulted |= too_long || submission->dropped;
+	if (style == HANG_SHOWS_IN_SUBMIT)
+		device->faulted |= too_long || n_hangs;
+	return !too_long || style != HANG_LOSES_DEVICE;
+}
+
+/* The driver asks the kernel, in the call that does so where hangs have this @style. */
+static void check_status(struct device *device, enum on_hang style)
+{
+	if (device->faulted && device->profile->on_hang == style)
+		lose(device);
 }
 
 static void *engine(void *arg)
@@ -175,7 +222,7 @@ static void *engine(void *arg)
 		}
 
 		device->running = true;
-		survived = submission->dropped || run(device, submission);
+		survived = run(device, submission);
 		device->running = false;
 		if (!survived) {
 			board.counters.faults++;
@@ -186,6 +233,8 @@ static void *engine(void *arg)
 		for (uint32_t i = 0; i < submission->signals.count; i++)
 			semaphore_of(device, submission->signals.semaphores[i])->value =
 				submission->signals.values[i];
+		if (submission->fence)
+			fence_signal(device, submission->fence, device->last_end);
 		list_remove(&submission->link);
 		free(submission);
 		pthread_cond_broadcast(&board.changed);
@@ -253,8 +302,9 @@ static void copy_points(struct points *points, uint32_t count, const VkSemaphore
 	}
 }
 
-static void enqueue(struct queue *queue, const VkSubmitInfo *info)
+static void enqueue(struct queue *queue, const VkSubmitInfo *info, VkFence fence)
 {
+	static const VkTimelineSemaphoreSubmitInfo no_values;
 	const VkTimelineSemaphoreSubmitInfo *timeline =
 		find_struct(info, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
 	struct device *device = queue->device;
@@ -262,6 +312,8 @@ static void enqueue(struct queue *queue, const VkSubmitInfo *info)
 		     device->profile->families[0].queueCount == 1;
 	struct submission *submission;
 
+	if (!info->waitSemaphoreCount && !info->signalSemaphoreCount)
+		timeline = &no_values;
 	if (!timeline || info->waitSemaphoreCount > MAX_POINTS ||
 	    info->signalSemaphoreCount > MAX_POINTS ||
 	    info->commandBufferCount > MAX_COMMAND_BUFFERS)
@@ -272,7 +324,9 @@ static void enqueue(struct queue *queue, const VkSubmitInfo *info)
 		.queue = queue,
 		.serial = ++device->serial,
 		.due = alone ? 0 : deadline_after((int64_t)board.settings.hold_us * USEC),
-		.dropped = fault_due(&board.settings.drop_submit),
+		.submitted_at = now_ns(),
+		.fence = fence,
+		.dropped = info->signalSemaphoreCount && fault_due(&board.settings.drop_submit),
 		.n_commands = info->commandBufferCount,
 	};
 	for (uint32_t i = 0; i < info->commandBufferCount; i++)
@@ -295,18 +349,19 @@ static VkResult submit(VkQueue handle, uint32_t count, const VkSubmitInfo *infos
 {
 	struct queue *queue = (struct queue *)handle;
 
-	if (fence)
-		violation("vkQueueSubmit: fences are not simulated");
+	if (fence && count != 1)
+		violation("vkQueueSubmit: a fence is simulated only with one submission");
 	if (call_fails("vkQueueSubmit"))
 		return VK_ERROR_OUT_OF_HOST_MEMORY;
 
 	LOCKED_SCOPE();
 	if (fault_due(&board.settings.lose_at_submit))
 		lose(queue->device);
+	check_status(queue->device, HANG_SHOWS_IN_SUBMIT);
 	if (queue->device->lost)
 		return VK_ERROR_DEVICE_LOST;
 	for (uint32_t i = 0; i < count; i++)
-		enqueue(queue, &infos[i]);
+		enqueue(queue, &infos[i], fence);
 	pthread_cond_broadcast(&board.changed);
 	return VK_SUCCESS;
 }
@@ -355,6 +410,8 @@ static VkResult get_value(VkDevice handle, VkSemaphore semaphore, uint64_t *out)
 		return VK_ERROR_OUT_OF_HOST_MEMORY;
 
 	LOCKED_SCOPE();
+	while (board.settings.slow_counter && device_busy(device))
+		await_change(INT64_MAX);
 	*out = semaphore_of(device, semaphore)->value;
 	return device->lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
 }
@@ -372,6 +429,7 @@ static VkResult wait_semaphores(VkDevice handle, const VkSemaphoreWaitInfo *info
 	if (fault_due(&board.settings.lose_at_wait))
 		lose(device);
 	do {
+		check_status(device, HANG_SHOWS_IN_WAIT);
 		if (device->lost)
 			return VK_ERROR_DEVICE_LOST;
 		if (count_reached(device, info->semaphoreCount, info->pSemaphores, info->pValues) >=

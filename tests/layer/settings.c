@@ -21,13 +21,28 @@ static const struct {
 	{ "fail-call", &board.settings.fail_call, 0 }, /* any call runs out of memory */
 	{ "lose-at-submit", &board.settings.lose_at_submit, 0 },
 	{ "lose-at-wait", &board.settings.lose_at_wait, 0 },
-	{ "drop-submit", &board.settings.drop_submit, 0 }, /* not run, yet signalled */
+	{ "drop-submit", &board.settings.drop_submit, 0 }, /* not run: see enum on_hang */
+	/* Wrong results with no error.  A copy of at least so many bytes leaves out its last. */
+	{ "short-copies", &board.settings.short_copies, 0 },
+	/* A launch of at least so many workgroups along x leaves out the last of those. */
+	{ "short-launches", &board.settings.short_launches, 0 },
 	/* No submission starts: left on, the device never finishes. */
 	{ "paused", &board.settings.paused, 0 },
+	/* Creating or destroying a pipeline, or memory of 16 MiB or more, does not return. */
+	{ "stalled", &board.settings.stalled, 0 },
 	/* With several queues, how long a submission waits to be overtaken. */
 	{ "hold-us", &board.settings.hold_us, 200 },
 	/* Time added to each workgroup.  The watchdog sees this alone, so load cannot trip it. */
 	{ "group-us", &board.settings.group_us, 0 },
+	/* The same for each submission. */
+	{ "submit-us", &board.settings.submit_us, 0 },
+	/* Reading a semaphore's counter takes until all that is submitted has ended. */
+	{ "slow-counter", &board.settings.slow_counter, 0 },
+	/* A fence's time is so much too early, as in a time namespace. */
+	{ "fence-early-us", &board.settings.fence_early_us, 0 },
+	/* The export of a fence fails, or is not offered. */
+	{ "no-descriptors", &board.settings.no_descriptors, 0 },
+	{ "no-sync-files", &board.settings.no_sync_files, 0 },
 	/* From a device's first timestamp until its clock wraps. */
 	{ "wrap-us", &board.settings.wrap_us, 100 },
 	/* The clock's true rate, against the one that the device advertises. */
@@ -41,6 +56,8 @@ static const struct {
 	{ "render-minor", &board.settings.render_minor, 0 },
 	{ "pci-bus", &board.settings.pci_bus, 0 },
 	{ "pci-id", &board.settings.pci_id, 0 }, /* the vendor, then 16 bits for the device */
+	/* Offer VK_KHR_pipeline_executable_properties, in one of the styles of statistics.c. */
+	{ "statistics", &board.settings.statistics, 0 },
 };
 
 void violation(const char *format, ...)
@@ -139,6 +156,15 @@ bool fault_due(uint64_t *setting)
 		return false;
 	board.counters.faults++;
 	return true;
+}
+
+void stall(void)
+{
+	LOCKED_SCOPE();
+
+	board.counters.stalls += board.settings.stalled;
+	while (board.settings.stalled)
+		await_change(INT64_MAX);
 }
 
 bool call_fails(const char *name)

@@ -14,19 +14,6 @@
 #define BIND(json) STEP("{'kernel': 'k', 'groups': [1, 1, 1], 'bind': [null, " json "]}")
 #define PARAM(json) STEP("{'kernel': 'k', 'groups': [1, 1, 1], 'bind': [], 'params': [" json "]}")
 
-struct refusal {
-	const char *json;
-	int status;
-	const char *words;
-};
-
-static void assert_all_refused(const struct refusal *refusals, size_t n)
-{
-	for (size_t i = 0; i < n; i++)
-		assert_refused(write_plan("%s", refusals[i].json), refusals[i].status,
-			       refusals[i].words);
-}
-
 START_TEST(bad_json_is_located)
 {
 	static const struct refusal refusals[] = {
@@ -55,7 +42,7 @@ START_TEST(the_top_level_is_checked)
 {
 	static const struct refusal refusals[] = {
 		{ "{}", -EINVAL, "\"weir_plan\": found nothing, expected the format's version, 1" },
-		{ "{'weir_plan': 2, 'new': 0}", -EOPNOTSUPP, "found version 2, expected 1" },
+		{ "{'weir_plan': 3, 'new': 0}", -EOPNOTSUPP, "found version 3, expected 1 or 2" },
 		{ "{'weir_plan': '1'}", -EINVAL, "found the string \"1\"" },
 		{ "{'weir_plan': 1, 'step': []}", -EINVAL, "unknown key \"step\"" },
 		{ "{'weir_plan': 1, '\\u001b[2J\\n': 0}", -EINVAL, "unknown key \"?[2J?\"" },
@@ -204,6 +191,22 @@ START_TEST(what_stands_in_for_spirv_is_named)
 }
 END_TEST
 
+START_TEST(a_long_path_leaves_room_for_the_cause)
+{
+	char name[900] = "";
+
+	/* Harmless in a path, and the message has the path of the plan and that of its weights. */
+	for (size_t i = 0; i < sizeof(name) - 2; i += 2)
+		memcpy(name + i, "./", 3);
+	write_plan("{'weir_plan': 1, 'weights': '%sabsent', 'buffers': {}, 'kernels': {},"
+		   " 'steps': []}",
+		   name + 800);
+	memcpy(name + 800, "plan.json", sizeof("plan.json"));
+	assert_refused(test_path(name), -ENOENT, "absent: No such file or directory");
+	ck_assert_uint_gt(strlen(weir_plan_last_error()), 1600);
+}
+END_TEST
+
 void add_format_tests(Suite *suite)
 {
 	TCase *tcase = cpu_case(suite, "format");
@@ -213,6 +216,7 @@ void add_format_tests(Suite *suite)
 	tcase_add_test(tcase, buffers_and_kernels_are_checked);
 	tcase_add_test(tcase, steps_are_checked);
 	tcase_add_test(tcase, limits_are_stated);
+	tcase_add_test(tcase, a_long_path_leaves_room_for_the_cause);
 	tcase_add_test(tcase, only_regular_files_are_opened);
 	tcase_add_test(tcase, what_stands_in_for_spirv_is_named);
 }

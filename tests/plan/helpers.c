@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Writes, opens and runs the plans that the tests use. */
 #include <endian.h>
 #include <stdarg.h>
 
@@ -113,6 +114,13 @@ void assert_refused(const char *path, int status, const char *words)
 	assert_plan_error(weir_plan_open(device, path, NULL, &plan), status, words);
 	assert_contains(weir_plan_last_error(), path);
 	ck_assert_ptr_null(plan);
+}
+
+void assert_all_refused(const struct refusal *refusals, size_t n)
+{
+	for (size_t i = 0; i < n; i++)
+		assert_refused(write_plan("%s", refusals[i].json), refusals[i].status,
+			       refusals[i].words);
 }
 
 void run_plan(struct weir_plan *plan)

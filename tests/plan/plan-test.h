@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* What the tests of libweir-plan share. */
 #ifndef WEIR_TESTS_PLAN_TEST_H
 #define WEIR_TESTS_PLAN_TEST_H
 
@@ -9,10 +10,17 @@
 
 #include "tests/support.h"
 
+void add_binding_tests(Suite *suite);
 void add_digits_tests(Suite *suite);
+void add_expression_tests(Suite *suite);
 void add_format_tests(Suite *suite);
+void add_format_v2_tests(Suite *suite);
+void add_instance_tests(Suite *suite);
+void add_nodes_tests(Suite *suite);
 void add_npy_tests(Suite *suite);
+void add_result_tests(Suite *suite);
 void add_run_tests(Suite *suite);
+void add_shard_tests(Suite *suite);
 void add_weights_tests(Suite *suite);
 
 /* Like assert_ok() and assert_error(), for calls into libweir-plan. */
@@ -46,6 +54,14 @@ const char *copy_in_v1(void);
 struct weir_plan *open_plan(const char *path);
 /* Opening the plan fails with @status, and the message has its path and @words. */
 void assert_refused(const char *path, int status, const char *words);
+
+struct refusal {
+	const char *json;
+	int status;
+	const char *words;
+};
+
+void assert_all_refused(const struct refusal *refusals, size_t n);
 /* Runs @plan on the current stream. */
 void run_plan(struct weir_plan *plan);
 /* The input or output @name, which must have @size bytes. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Loading weights from good and bad safetensors files. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
@@ -98,6 +99,20 @@ START_TEST(a_stated_type_and_shape_are_checked)
 }
 END_TEST
 
+START_TEST(a_header_may_be_as_large_as_the_format_allows)
+{
+	static const char entries[] = "{" GOOD_ENTRY "}";
+	const uint64_t size = 100000000;
+	const int fd = open(write_weights(BYTES(entries), BYTES("")), O_WRONLY | O_CLOEXEC);
+
+	/* The hole between the entries and the data reads as padding. */
+	ck_assert_int_eq(pwrite(fd, &size, sizeof(size), 0), sizeof(size));
+	ck_assert_int_eq(pwrite(fd, "12345678", 8, sizeof(size) + size), 8);
+	close(fd);
+	weir_plan_unref(open_plan(write_copy_plan("")));
+}
+END_TEST
+
 START_TEST(a_file_cut_anywhere_is_truncated)
 {
 	const char *path = write_weights(BYTES("{" GOOD_ENTRY "}"), BYTES("12345678"));
@@ -126,7 +141,7 @@ START_TEST(what_stands_in_for_weights_is_named)
 		{ BYTES("PK\x03\x04\0\0\x08\x08\0\0\0\0"), -EINVAL, "PyTorch pickle" },
 		{ BYTES("<!DOCTYPE html>\n"), -EINVAL, "text that begins \"<!DOCTYPE html>\"" },
 		{ BYTES("{\"abc\": {}}"), -EINVAL, "found text" },
-		{ BYTES("\x01\0\0\x04\0\0\0\0{}"), -E2BIG, "67108865 bytes, over the limit" },
+		{ BYTES("\x01\xe1\xf5\x05\0\0\0\0{}"), -E2BIG, "100000001 bytes, over the limit" },
 		{ BYTES("\xff\xff\xff\xff\xff\xff\xff\xff{}"), -E2BIG, "over the limit" },
 	};
 	size_t fds = test_count_fds();
@@ -266,7 +281,7 @@ static void note_progress(void *user, uint64_t done, uint64_t total)
 START_TEST(weights_share_a_buffer_and_report_progress)
 {
 	struct progress progress = { .thread = pthread_self() };
-	struct weir_plan_opts opts = { sizeof(opts), note_progress, &progress };
+	struct weir_plan_opts opts = { sizeof(opts), note_progress, &progress, 0 };
 	struct weir_memory_info memory = { .size = sizeof(memory) };
 	struct weir_plan *plan;
 	size_t total;
@@ -289,6 +304,7 @@ void add_weights_tests(Suite *suite)
 	tcase_add_test(files, headers_as_writers_make_them_load);
 	tcase_add_test(files, bad_headers_are_explained);
 	tcase_add_test(files, a_stated_type_and_shape_are_checked);
+	tcase_add_test(files, a_header_may_be_as_large_as_the_format_allows);
 	tcase_add_test(files, a_file_cut_anywhere_is_truncated);
 	tcase_add_test(files, what_stands_in_for_weights_is_named);
 	tcase_add_test(files, a_slice_cannot_reach_the_next_tensor);

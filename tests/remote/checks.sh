@@ -50,7 +50,12 @@ stop() {
 	wait "$stopped"
 }
 
-# have PROGRAM: whether it is installed; if not, says that its checks are left out.
+# skip CHECKS REASON: has "make check" report these checks as skipped.
+skip() {
+	echo "SKIP: $1: $2"
+}
+
+# have PROGRAM CHECKS: whether it is installed; if not, the checks that need it are skipped.
 have() {
-	command -v "$1" >/dev/null || { echo "left out: $1 is not installed" && false; }
+	command -v "$1" >/dev/null || { skip "$2" "$1 is not installed" && false; }
 }

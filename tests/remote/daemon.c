@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Starts and stops a test's daemon, and looks at its log and its workers. */
 #include <fcntl.h>
 #include <glob.h>
 #include <spawn.h>

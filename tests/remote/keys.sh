@@ -16,18 +16,47 @@ expect 2 'is needed' weir keygen
 
 if ! grep -q '^#define HAVE_OPENSSL' "$abs_top_builddir/config.h"; then
 	expect 1 'built without it' weir-daemon --listen tcp://127.0.0.1:0 --key key
+	skip 'key files and TLS' 'built without OpenSSL'
 	exit
 fi
 
 chmod 644 other
 expect 1 'open to every user' weir-daemon --listen tcp://127.0.0.1:0 --key other
 chmod 600 other
-for text in '' 'weir-key-1 00' "$(cat key)0" "$(cat key key)"; do
-	echo "$text" >other
-	expect 1 'not a key file' weir-daemon --listen tcp://127.0.0.1:0 --key other
-done
+hex=$(cut -d ' ' -f 2 key)
 
-have openssl || exit 0
+# refused CAUSE: the key file on the standard input.
+refused() {
+	cat >other
+	expect 1 "'other' is not a key file: $1" weir-daemon --listen tcp://127.0.0.1:0 --key other
+	! grep -q "$(echo "$hex" | cut -c 9-24)" out || die 'the message gives the key away'
+}
+
+echo | refused 'it has no text'
+echo "$hex" | refused "it does not begin with 'weir-key-1 '"
+echo "weir-key-10 $hex" | refused "it does not begin with 'weir-key-1 '"
+echo 'weir-key-1 00' | refused 'its key has 2 digits, not 64'
+echo "weir-key-1 ${hex}0" | refused 'its key has 65 digits, not 64'
+sed 's/ \(....\)./ \1O/' key | refused 'character 5 of its key is not a hexadecimal digit'
+cat key key | refused 'other text follows its key'
+printf 'weir-key-1 %s%2000s' "$hex" more | refused 'it has more than 1024 bytes'
+iconv -t UTF-16 key | refused 'it is UTF-16 text'
+
+# accepted: the key file on the standard input has the daemon's key.
+accepted() {
+	cat >other
+	expect 0 '#cpu' env WEIR_KEY=other weir info -d "tcp://$address#cpu"
+}
+
+serve listening weir-daemon --listen tcp://127.0.0.1:0 --key key
+address=$(sed -n 's|.*listening on tcp://||p' log)
+printf 'weir-key-1 %s' "$hex" | accepted
+printf '\357\273\277weir-key-1 %s\r\n' "$hex" | accepted
+printf '\n  weir-key-1\t %s \t\n\n\n\n\n\n\n\n\n' "$hex" | accepted
+echo "weir-key-1 $(echo "$hex" | tr a-f A-F)" | accepted
+stop
+
+have openssl "TLS against OpenSSL's own" || exit 0
 
 # The file's digits are the key, as any TLS implementation takes it.
 install -m 600 "$here/v1/key" old

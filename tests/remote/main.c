@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs the tests of the daemon and the remote driver. */
 #include "tests/remote/remote.h"
 
 int main(int argc, char **argv)
@@ -9,6 +10,7 @@ int main(int argc, char **argv)
 		return copy_forever(argv[1]);
 	suite = suite_create("remote");
 	add_traffic_tests(suite);
+	add_value_tests(suite);
 	add_fault_tests(suite);
 	add_limit_tests(suite);
 	add_frame_tests(suite);

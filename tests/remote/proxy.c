@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* A relay between a client and its daemon, with which tests disturb the link. */
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -18,11 +19,23 @@ struct relay {
 };
 
 struct flow upstream, downstream;
+uint64_t hidden_extensions;
 
 static struct relay up = { .flow = &upstream };
 static struct relay down = { .flow = &downstream };
 static int64_t delay;
 static int listener;
+
+/* @chunk begins at byte @start of all that the client sends. */
+static void hide_extensions(struct chunk *chunk, uint64_t start)
+{
+	const uint64_t first = sizeof(struct weir_wire_greeting) + sizeof(struct weir_wire_header);
+
+	for (uint64_t i = 0; i < sizeof(hidden_extensions); i++) {
+		if (first + i >= start && first + i < start + chunk->size)
+			chunk->bytes[first + i - start] &= (char)~(hidden_extensions >> 8 * i);
+	}
+}
 
 static bool take_chunk(struct relay *relay)
 {
@@ -34,6 +47,8 @@ static bool take_chunk(struct relay *relay)
 	chunk->next = NULL;
 	*(relay->first ? &relay->last->next : &relay->first) = chunk;
 	relay->last = chunk;
+	if (chunk->size > 0 && relay == &up)
+		hide_extensions(chunk, upstream.arrived);
 	if (chunk->size > 0)
 		relay->flow->arrived += chunk->size;
 	return chunk->size > 0;

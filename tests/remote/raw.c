@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Speaks the wire protocol by hand, as a client or as a daemon. */
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -74,8 +75,13 @@ void raw_expect(int fd, uint32_t type, uint32_t error, const char *words)
 
 int raw_open(const char *name)
 {
+	return raw_open_with(name, 0);
+}
+
+int raw_open_with(const char *name, uint64_t extensions)
+{
 	struct weir_wire_greeting greeting = { "weirwire", 1, 1, 0 };
-	struct weir_wire_open open = { 0 };
+	struct weir_wire_open open = { .extensions = extensions };
 	const int fd = raw_connect();
 
 	snprintf(open.device, sizeof(open.device), "%s", name);

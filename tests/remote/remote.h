@@ -13,6 +13,7 @@ void add_fault_tests(Suite *suite);
 void add_frame_tests(Suite *suite);
 void add_limit_tests(Suite *suite);
 void add_traffic_tests(Suite *suite);
+void add_value_tests(Suite *suite);
 
 /* What this program does, until it is killed, when it is given a device's name. */
 int copy_forever(const char *name);
@@ -63,6 +64,8 @@ struct flow {
 };
 
 extern struct flow upstream, downstream;
+/* Taken out of the client's OPEN, which makes the daemon seem an older one. */
+extern uint64_t hidden_extensions;
 
 /* Returns its address.  Each way takes @delay_ns. */
 const char *start_proxy(int64_t delay_ns);
@@ -81,6 +84,7 @@ int raw_listen(const char *path);
 int raw_connect(void);
 /* Has opened the daemon's device @name. */
 int raw_open(const char *name);
+int raw_open_with(const char *name, uint64_t extensions);
 void raw_write(int fd, const void *bytes, size_t size);
 /* False at the end of the link. */
 bool raw_read(int fd, void *bytes, size_t size);

@@ -38,7 +38,7 @@ if unshare --map-root-user --mount true 2>/dev/null; then
 		'mount --bind "$0" "$0" && mount -o remount,bind,ro / && [ ! -w / ] && exec "$@"' \
 		"$dir" "$@"
 else
-	echo 'left out: a read-only root needs a mount namespace'
+	skip 'a read-only root' 'this user may not have a mount namespace'
 fi
 serve listening "$@"
 expect 0 '#vulkan:' weir doctor -d unix:socket
@@ -50,9 +50,11 @@ if unshare --map-root-user --mount true 2>/dev/null; then
 		sh -c 'mount -t tmpfs none /run && exec weir-daemon'
 	expect 0 '#cpu' weir info -d "unix:/proc/$server/root/run/weir/socket#cpu"
 	stop || die 'it did not stop cleanly on its default socket'
+else
+	skip 'the default socket' 'this user may not have a mount namespace'
 fi
 
-if have systemd-socket-activate; then
+if have systemd-socket-activate 'socket activation'; then
 	serve 'Listening on' systemd-socket-activate --listen "$dir/activated" -E "$libraries" "$daemon"
 	expect 0 '#cpu' weir info -d 'unix:activated#cpu'
 	stop || die 'it did not stop cleanly after socket activation'
@@ -60,7 +62,7 @@ if have systemd-socket-activate; then
 fi
 
 # A service manager's side of readiness, and of activation on TCP.
-if have python3; then
+if have python3 'readiness'; then
 	expect 0 '' python3 - "$daemon" "$libraries" <<-'END'
 		import os, socket, subprocess, sys
 		daemon, libraries = sys.argv[1:]

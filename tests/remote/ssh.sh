@@ -36,5 +36,8 @@ rm mock/ssh
 chmod +x mock/spirv-val
 status=0
 PATH=$dir/mock:$PATH "$here/with-daemon" ssh vulkan weir bench --repeat 1 >out 2>&1 || status=$?
-[ "$status" != 77 ] || exit 0
+if [ "$status" = 77 ]; then
+	skip 'a real sshd' "$(sed -n 's/^SKIP: [^:]*: //p' out)"
+	exit
+fi
 grep -q 'its worker in the daemon crashed: Killed' out || die 'the crash was not reported'

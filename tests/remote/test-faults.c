@@ -52,6 +52,19 @@ START_TEST(a_dead_daemon_fails_every_waiter)
 }
 END_TEST
 
+START_TEST(a_daemon_that_is_asked_to_end_removes_its_socket)
+{
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		signal(signals[i], SIG_DFL);
+		start_daemon(UNIX, NULL);
+		ck_assert_int_eq(stop_daemon(signals[i]), 0);
+		ck_assert_int_eq(access(daemon_address + strlen("unix:"), F_OK), -1);
+	}
+}
+END_TEST
+
 START_TEST(an_idle_client_learns_of_a_dead_daemon)
 {
 	start_daemon(UNIX, NULL);
@@ -154,9 +167,8 @@ START_TEST(a_kernel_that_crashes_its_worker_loses_the_device)
 {
 	start_daemon(_i, NULL);
 	connect_to(daemon_address, "vulkan", NULL);
-	/* Only there is a kernel native code, with nothing to stop a stray write. */
-	if (!strstr(info.model, "llvmpipe"))
-		return;
+	skip_unless(strstr(info.model, "llvmpipe"),
+		    "only on lavapipe can a kernel crash a process");
 	launch_crash(stream);
 	assert_error(weir_stream_sync(stream), -ENODEV, "crashed");
 	assert_status(weir_device_status(device), -ENODEV);
@@ -255,6 +267,7 @@ void add_fault_tests(Suite *suite)
 	TCase *tcase = remote_case(suite, "faults");
 
 	tcase_add_loop_test(tcase, a_dead_daemon_fails_every_waiter, 0, 2 * N_TRANSPORTS);
+	tcase_add_test(tcase, a_daemon_that_is_asked_to_end_removes_its_socket);
 	tcase_add_test(tcase, an_idle_client_learns_of_a_dead_daemon);
 	tcase_add_loop_test(tcase, a_silent_link_fails_every_waiter, 0, N_WAITS);
 	tcase_add_test(tcase, a_hung_kernel_is_not_silence_and_abort_ends_it);

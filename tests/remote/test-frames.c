@@ -96,6 +96,7 @@ static const struct {
 } bad_frames[] = {
 	{ "no request has type 99", { 0, 0, 99, 0 } },
 	{ "no request has type 10", { 8, STREAM_ID, WEIR_WIRE_DATA, 0 } },
+	{ "without its extension", { 80, 0, WEIR_WIRE_INSPECT, 0 } },
 	{ "reserved", { 0, 0, WEIR_WIRE_PING, 1 } },
 	{ "body of 4294967295", { UINT32_MAX, STREAM_ID, WEIR_WIRE_BATCH, 0 } },
 	{ "body of 8", { 8, FREE_ID, WEIR_WIRE_BUFFER, 0 } },
@@ -105,6 +106,7 @@ static const struct {
 	{ "names no object", { 0, FREE_ID, WEIR_WIRE_DESTROY, 0 } },
 	{ "names no object", { 16, BUFFER_ID, WEIR_WIRE_BATCH, 0 } },
 	{ "do not fit", { 80, FREE_ID, WEIR_WIRE_KERNEL, 0, 0x10000000, 1 } },
+	{ "without their extension", { 84, FREE_ID, WEIR_WIRE_KERNEL, 0, 0, 1, 0, 1 } },
 	{ "holds only", { 16, FREE_ID, WEIR_WIRE_GRAPH, 0, WEIR_WIRE_OP_REPLAY, 16, FREE_ID } },
 	{ "unknown flags", { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, 2 } },
 	{ "8 bytes of operations", { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, 0, 8 } },
@@ -113,6 +115,8 @@ static const struct {
 	{ "bad operation of kind 99", BATCH(8, 0, 99, 8) },
 	{ "bad operation", BATCH(32, 0, WEIR_WIRE_OP_LAUNCH, 32, 0, 1, 1, 1, 0x20000000) },
 	{ "bad operation", BATCH(56, 0, WEIR_WIRE_OP_LAUNCH, 56, 0, 1, 1, 1, 1, 0, 4096) },
+	{ "bad operation", BATCH(32, 0, WEIR_WIRE_OP_LAUNCH_INDIRECT, 32, 0, 0, 0, 0, 1) },
+	{ "without its extension", BATCH(32, 0, WEIR_WIRE_OP_LAUNCH_INDIRECT, 32) },
 	{ "do not match", BATCH(24, 0, WEIR_WIRE_OP_WRITE, 24, BUFFER_ID, 64) },
 	{ "do not match", BATCH(24, 8, WEIR_WIRE_OP_READ, 24, BUFFER_ID, 64) },
 	{ "do not match", BATCH(24, 1 << 30, WEIR_WIRE_OP_READ, 24, BUFFER_ID, 1 << 30) },
@@ -240,6 +244,34 @@ START_TEST(a_server_that_breaks_the_rules_is_named)
 }
 END_TEST
 
+START_TEST(only_known_extensions_are_agreed)
+{
+	const struct weir_wire_open open = { UINT64_MAX, "cpu" };
+	struct weir_wire_greeting greeting = { "weirwire", 1, 1, 0 };
+	const struct weir_wire_kernel kernel = { 0 };
+	struct frame frame;
+	uint64_t agreed;
+	int fd;
+
+	start_daemon(UNIX, NULL);
+	fd = raw_connect();
+	raw_write(fd, &greeting, sizeof(greeting));
+	raw_send(fd, WEIR_WIRE_OPEN, 0, &open, sizeof(open));
+	ck_assert(raw_read(fd, &greeting, sizeof(greeting)));
+	raw_receive(fd, &frame);
+	memcpy(&agreed, frame.body + sizeof(frame.reply), sizeof(agreed));
+	ck_assert_uint_eq(agreed, WEIR_WIRE_EXT_IDS | WEIR_WIRE_EXT_INSPECT |
+					  WEIR_WIRE_EXT_INDIRECT | WEIR_WIRE_EXT_BUDGET |
+					  WEIR_WIRE_EXT_KERNEL_FLAGS | WEIR_WIRE_EXT_MATRICES |
+					  WEIR_WIRE_EXT_SLOTS);
+	ck_assert_uint_eq(frame.reply.result_size,
+			  sizeof(struct weir_wire_device) + sizeof(struct weir_wire_ids));
+	raw_send(fd, WEIR_WIRE_INSPECT, 0, &kernel, sizeof(kernel));
+	raw_expect(fd, WEIR_WIRE_GOODBYE, WEIR_WIRE_EPROTO, "do not fit");
+	close(fd);
+}
+END_TEST
+
 void add_frame_tests(Suite *suite)
 {
 	TCase *tcase = remote_case(suite, "frames");
@@ -248,5 +280,6 @@ void add_frame_tests(Suite *suite)
 	tcase_add_test(tcase, a_malformed_frame_ends_that_session_only);
 	tcase_add_test(tcase, a_range_outside_its_buffer_fails_the_stream);
 	tcase_add_test(tcase, a_client_of_another_version_is_told_the_daemons);
+	tcase_add_test(tcase, only_known_extensions_are_agreed);
 	tcase_add_test(tcase, a_server_that_breaks_the_rules_is_named);
 }

@@ -32,6 +32,17 @@ START_TEST(memory_is_limited)
 }
 END_TEST
 
+START_TEST(free_memory_is_within_the_limit)
+{
+	start_daemon(UNIX, "--max-memory", "8M", NULL);
+	connect_to(daemon_address, "vulkan", NULL);
+	new_buffer(5 * MiB);
+	ck_assert_uint_le(memory_info().available, 3 * MiB);
+	ck_assert_uint_gt(memory_info().available, 2 * MiB);
+	new_buffer(memory_info().available);
+}
+END_TEST
+
 START_TEST(objects_are_limited)
 {
 	struct weir_buffer *last, *refused;
@@ -263,6 +274,7 @@ void add_limit_tests(Suite *suite)
 
 	tcase_add_loop_test(tcase, a_full_daemon_says_so, 0, N_TRANSPORTS);
 	tcase_add_test(tcase, memory_is_limited);
+	tcase_add_test(tcase, free_memory_is_within_the_limit);
 	tcase_add_test(tcase, objects_are_limited);
 	tcase_add_test(tcase, a_stream_that_failed_in_the_daemon_can_be_reset);
 	tcase_add_loop_test(tcase, more_work_than_the_window_holds_waits_its_turn, 0, N_TRANSPORTS);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Makes trouble for the daemon that runs it.
 #version 450
 
 layout(local_size_x = 64) in;

@@ -3,6 +3,8 @@
 # Unpacks Debian packages into a cache, without root and without touching the machine's own.
 
 rig_cache=${XDG_CACHE_HOME:-$HOME/.cache}/weir-dev
+# A rig sets this to take its packages from another suite than the machine's own.
+rig_suite=
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -14,7 +16,7 @@ need() {
 	command -v "$1" >/dev/null || die "$1 is missing; install ${*:2}"
 }
 
-# The machine's own Debian mirrors, and the backports that lie beside them.
+# The machine's own Debian mirrors, and the backports or the $rig_suite that lie beside them.
 debian_sources() {
 	local uri suite label
 
@@ -22,20 +24,20 @@ debian_sources() {
 	apt-get indextargets --format '$(REPO_URI) $(CODENAME) $(LABEL)' \
 		'Identifier: Packages' 'Origin: Debian' 'Component: main' |
 		while read -r uri suite label; do
-			echo "deb $uri $suite main"
+			[[ -n $rig_suite ]] || echo "deb $uri $suite main"
 			if [[ $label == Debian && $suite != *-* ]]; then
-				echo "deb $uri $suite-backports main"
+				echo "deb $uri ${rig_suite:-$suite-backports} main"
 			fi
 		done | sort -u
 }
 
 # private_apt ARCH ARGUMENT...: apt-get with lists of its own.
 private_apt() {
-	local arch=$1 state=$rig_cache/apt-$1 status=/dev/null
+	local arch=$1 state=$rig_cache/apt-$rig_suite$1 status=/dev/null
 
 	shift
-	# What this machine has installed serves its own architecture.
-	[[ $arch != "$(dpkg --print-architecture)" ]] || status=/var/lib/dpkg/status
+	# What this machine has installed serves its own suite and architecture.
+	[[ -n $rig_suite || $arch != "$(dpkg --print-architecture)" ]] || status=/var/lib/dpkg/status
 	mkdir -p "$state/lists/partial" "$state/archives/partial"
 	debian_sources >"$state/sources.list"
 	[[ -s $state/sources.list ]] || die "apt knows no Debian mirror; run apt-get update"
@@ -47,7 +49,7 @@ private_apt() {
 }
 
 update_lists() {
-	local stamp=$rig_cache/apt-$1/updated
+	local stamp=$rig_cache/apt-$rig_suite$1/updated
 
 	[[ -z $(find "$stamp" -mmin -60 2>/dev/null) ]] || return 0
 	private_apt "$1" update --error-on=any

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs the tests of SPIR-V modules, and compiles and launches their kernels. */
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>

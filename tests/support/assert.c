@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Assertions that say what was found and what was expected. */
 #include <string.h>
 
 #include "tests/support.h"

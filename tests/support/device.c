@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opens the device under test, and asks what it has. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Scratch folders and files for tests. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
@@ -6,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/support.h"
@@ -149,4 +152,30 @@ int test_temp_file(const void *data, size_t size)
 	assert_sys(unlink(path));
 	write_all(fd, data, size);
 	return fd;
+}
+
+void test_evict(int fd)
+{
+	assert_sys(fdatasync(fd));
+	assert_ok(-posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+}
+
+size_t test_cached_bytes(int fd)
+{
+	size_t page = getpagesize(), n_pages, count = 0;
+	unsigned char *states;
+	struct stat file;
+	void *map;
+
+	assert_sys(fstat(fd, &file));
+	n_pages = align_up(file.st_size, page) / page;
+	states = malloc(n_pages);
+	map = mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	ck_assert(states && map != MAP_FAILED);
+	assert_sys(mincore(map, file.st_size, states));
+	for (size_t i = 0; i < n_pages; i++)
+		count += states[i] & 1;
+	munmap(map, file.st_size);
+	free(states);
+	return count * page;
 }

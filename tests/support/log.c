@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Captures the library's log for a test to search. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>

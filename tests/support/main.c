@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* Runs a Check suite. */
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/support.h"
@@ -12,6 +15,18 @@ TCase *test_case(Suite *suite, const char *name, const char *tags)
 	tcase_set_tags(tcase, tags);
 	suite_add_tcase(suite, tcase);
 	return tcase;
+}
+
+/* tests/support/driver looks for this line. */
+void test_report_skip(const char *format, ...)
+{
+	char reason[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	fprintf(stderr, "SKIP: %s: %s\n", tcase_name(), reason);
 }
 
 int test_main(Suite *suite)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Counts this process's descriptors and threads. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "tests/support.h"
+#include "tests/support/threads.h"
 
 /* The numbered entries of @path that @counts accepts; all of them if that is NULL. */
 static size_t count_entries(const char *path, bool (*counts)(int number))
@@ -52,4 +54,28 @@ size_t test_count_inheritable_fds(void)
 size_t test_count_threads(void)
 {
 	return count_entries("/proc/self/task", NULL);
+}
+
+size_t test_count_weir_threads(void)
+{
+	return count_entries("/proc/self/task", is_weir_thread);
+}
+
+struct rlimit test_limit_fds(void)
+{
+	struct rlimit saved;
+
+	assert_sys(getrlimit(RLIMIT_NOFILE, &saved));
+	assert_sys(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ TEST_FD_LIMIT, saved.rlim_max }));
+	return saved;
+}
+
+void assert_short_of_fds(int status)
+{
+	const size_t allowed = TEST_FD_LIMIT - TEST_FD_LIMIT / 4;
+
+	assert_error(status, -EAGAIN, "RLIMIT_NOFILE");
+	/* A call needs a few while it runs, and a Vulkan driver keeps its own for a buffer. */
+	ck_assert_uint_le(test_count_fds(), allowed + 2);
+	ck_assert_uint_ge(test_count_fds(), allowed - 4);
 }

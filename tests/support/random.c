@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Seeded random numbers for tests. */
 #include <stdlib.h>
 #include <string.h>
 

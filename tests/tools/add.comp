@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The kernel of the plans that the tools are tested on.
 #version 450
 
 layout(local_size_x = 1) in;

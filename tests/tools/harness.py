@@ -53,6 +53,10 @@ class ToolTest(unittest.TestCase):
         self.assertNotRegex(str(result.stderr), "Sanitizer|runtime error:")
         return result
 
+    def skipTest(self, reason):
+        print(f"\nSKIP: {self._testMethodName}: {reason}", flush=True)
+        super().skipTest(reason)
+
     def weir_json(self, *arguments, **options):
         return json.loads(self.weir(*arguments, "--json", **options).stdout)
 

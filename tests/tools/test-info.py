@@ -8,6 +8,7 @@ import unittest
 from harness import SOURCE, ToolTest, on_board
 
 HEADER = (SOURCE / "uapi/weir.h").read_text()
+V3DV = 19  # its VkDriverId
 
 
 class Info(ToolTest):
@@ -23,7 +24,7 @@ class Info(ToolTest):
         self.assertRegex(devices["vulkan:0"]["spirv_version"], r"^1\.[3-9]$")
 
     def test_features_are_named_as_in_the_header(self):
-        source = (SOURCE / "tools/weir/info.c").read_text()
+        source = (SOURCE / "tools/weir/common/description.c").read_text()
         table = re.search(r"feature_names\[\] = \{(.*?)\};", source, re.DOTALL)[1]
         features = re.findall(r"WEIR_FEATURE_(\w+) = 1 << (\d+)", HEADER)
         self.assertEqual(
@@ -42,12 +43,35 @@ class Info(ToolTest):
         for row in "^cpu$", "^vulkan:0$", "^  max_shared_size +16 KiB$", "^  features +kernels ":
             self.assertRegex(table, re.compile(row, re.MULTILINE))
 
+    def test_ids(self):
+        board = on_board("pi,pci-id=0x14e40042")
+        devices = {each["name"]: each for each in self.weir_json("info", prefix=board)["devices"]}
+        ids = "vendor_id", "device_id", "driver_id"
+        self.assertEqual([devices["vulkan:0"][name] for name in ids], [0x14E4, 0x42, V3DV])
+        self.assertEqual([devices["cpu"][name] for name in ids], [0, 0, 0])
+        self.assertRegex(self.weir("info", prefix=board).stdout, "vendor_id +0x14e4\n")
+
+    def test_an_open_device_shows_its_free_memory(self):
+        (device,) = self.weir_json("info", "-d", "vulkan:0", prefix=on_board("pi"))["devices"]
+        self.assertEqual(device["memory_available_by"], "estimate")
+        self.assertIn(device["memory_available"], range(1, device["memory_size"] + 1))
+        self.assertNotIn("wrap", device["features"])
+
     def test_an_open_device_shows_its_fallbacks(self):
         forced = {"WEIR_DEBUG": "no-timestamps"}
         (device,) = self.weir_json("info", "-d", "vulkan:0", env=forced)["devices"]
         self.assertIn("no-timestamps", device["fallbacks"]["host_clock"])
         self.assertNotIn("staged", device["fallbacks"])
         self.assertRegex(self.weir("info", "-d", "vulkan:0", env=forced).stdout, "host_clock: .")
+
+    def test_weak_bounds_are_shown_here_and_through_a_daemon(self):
+        daemon = [SOURCE / "tests/remote/with-daemon", "unix", "vulkan:0"]
+        through_it = [*daemon, "sh", "-c", 'exec "$@" -d "$WEIR_DEVICE"', "sh"]
+        for board, weak in ("minimal", True), ("intel", False):
+            here = self.weir_json("info", "-d", "vulkan:0", prefix=on_board(board))
+            there = self.weir_json("info", prefix=[*on_board(board), *through_it])
+            for (device,) in here["devices"], there["devices"]:
+                self.assertEqual("robustness2" in device["fallbacks"].get("weak_bounds", ""), weak)
 
     def test_a_missing_driver_is_explained(self):
         missing = {"VK_DRIVER_FILES": str(self.folder / "none.json")}

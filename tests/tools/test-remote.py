@@ -37,6 +37,10 @@ class Remote(ToolTest):
         named = [*DAEMON, "sh", "-c", 'exec "$@" -d "$WEIR_DEVICE"', "sh"]
         (device,) = self.weir_json("info", prefix=named)["devices"]
         self.assertLessEqual({"remote", "kernels"}, set(device["features"]))
+        (local,) = self.weir_json("info", "-d", "vulkan:0")["devices"]
+        self.assertNotEqual(device["vendor_id"], 0)
+        for name in "vendor_id", "device_id", "driver_id":
+            self.assertEqual(device[name], local[name])
 
     def test_doctor(self):
         checks = {each["name"]: each for each in self.weir_json("doctor", prefix=DAEMON)["checks"]}

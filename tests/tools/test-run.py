@@ -7,11 +7,14 @@ import json
 import math
 import os
 import resource
+import signal
 import stat
 import struct
+import subprocess
+import time
 import unittest
 
-from harness import HOSTILE, HOSTILE_SHOWN, ToolTest, on_board, tensor
+from harness import HOSTILE, HOSTILE_SHOWN, WEIR, ToolTest, on_board, tensor
 
 RUN = "run", "plan.json", "-i", "a=a.npy", "-i", "b=b.npy"
 SUM = [11, 22, 33, -36]
@@ -77,6 +80,31 @@ class Run(ToolTest):
             "large: f32 [262144]\n  0 0 0 0 0 0 0 0 0 0 ...\n  min 0 at 0, max 0 at 0\n",
         )
 
+    def test_an_output_may_have_an_inputs_name(self):
+        names = "a (output)", "b (output)", "c", "c (output)"
+        buffers = {name: tensor("output", "f32", 4) for name in names}
+        buffers["a"] = tensor("input", "f32", 4)
+        self.write_plan(buffers, [{"copy": "a", "to": name} for name in names])
+        shown = self.weir(*RUN[:2], "-i", "a=a.npy").stdout.splitlines()[::3]
+        self.assertEqual(shown, [f"{name}: f32 [4]" for name in ("a", *names[1:])])
+
+    def test_names_may_contain_equals(self):
+        names = {"k=v": "k=v", "=": "=", "a": "a", "a=b": r"a\=b", "z\\": "z\\"}
+        buffers = {name: tensor("input", "f32", 1) for name in names}
+        buffers |= {f"{name}=out": tensor("output", "f32", 1) for name in names}
+        self.write_plan(buffers, [{"copy": name, "to": f"{name}=out"} for name in names])
+        inputs, outputs = [], []
+        for number, typed in enumerate(names.values()):
+            self.write_floats(f"b={number}.npy", number)
+            inputs += ["-i", f"{typed}=b={number}.npy"]
+            outputs += ["-o", f"{typed}=out=y={number}.npy"]
+        self.weir("run", "plan.json", "-d", "cpu", *inputs, *outputs)
+        for number in range(len(names)):
+            self.assertEqual(self.read_floats(f"y={number}.npy"), [number])
+        result = self.weir("bench", "plan.json", "-d", "cpu", "--number=1", *inputs)
+        self.assertNotIn("not given", result.stderr)
+        self.refused("run", "plan.json", "-d", "cpu", "-i", "k=w=x.npy", saying="no input 'k'")
+
     def test_bad_requests_touch_nothing(self):
         self.write_floats("short.npy", 1, 2, 3)
         for line, message in {
@@ -113,6 +141,54 @@ class Run(ToolTest):
     def test_a_lost_device_touches_nothing(self):
         board = on_board("pi,lose-at-submit=1")
         self.fails_untouched(*RUN, "-o", "sum=old.npy", saying="lost", prefix=board)
+
+
+class Interrupts(ToolTest):
+    """On a Vulkan device, whose driver has threads that a signal may go to."""
+
+    SIZE = 32 << 20
+    NAMES = "old.npy", "b.npy", "c.npy", "d.npy"
+
+    def setUp(self):
+        super().setUp()
+        self.write_plan({"y": tensor("output", "u8", self.SIZE)}, [{"fill": "y", "value": 7}])
+        self.out = self.folder / "out"
+        self.out.mkdir()
+
+    def interrupt(self, number, action):
+        """Sends the signal while the process is stopped among its writes.  Gives its status."""
+        outputs = [f"--output=y={self.out / name}" for name in self.NAMES]
+        for _ in range(10):
+            for path in self.out.iterdir():
+                path.unlink()
+            (self.out / "old.npy").write_text("precious")
+            with subprocess.Popen(
+                [WEIR, "run", "-d", "vulkan", self.folder / "plan.json", *outputs],
+                preexec_fn=lambda: signal.signal(number, action),
+            ) as process:
+                while process.poll() is None and not any(self.out.glob(".weir-*")):
+                    time.sleep(0.001)
+                process.send_signal(signal.SIGSTOP)
+                if process.returncode is None:
+                    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+                caught = 0 < len(list(self.out.glob(".weir-*"))) < len(self.NAMES)
+                caught &= (self.out / "old.npy").stat().st_size < self.SIZE
+                process.send_signal(number)
+                process.send_signal(signal.SIGCONT)
+            if caught:
+                return process.returncode
+        return self.fail("the outputs were always written before they could be interrupted")
+
+    def test_an_interrupt_leaves_nothing_behind(self):
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            with self.subTest(number.name):
+                self.assertEqual(self.interrupt(number, signal.SIG_DFL), -number)
+                self.assertEqual(os.listdir(self.out), ["old.npy"])
+                self.assertEqual((self.out / "old.npy").read_text(), "precious")
+
+    def test_an_ignored_signal_stays_ignored(self):
+        self.assertEqual(self.interrupt(signal.SIGHUP, signal.SIG_IGN), 0)
+        self.assertCountEqual(os.listdir(self.out), self.NAMES)
 
 
 class Display(ToolTest):

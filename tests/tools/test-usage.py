@@ -29,6 +29,7 @@ class Usage(ToolTest):
             "info -d": "-d needs a value",
             "info extra": "unexpected argument 'extra'",
             "doctor extra": "unexpected argument 'extra'",
+            "inspect": "a plan is needed",
             "run": "a plan is needed",
             "run a b": "unexpected argument 'b'",
             "run a -i x.npy": "-i takes NAME=FILE.npy, not 'x.npy'",

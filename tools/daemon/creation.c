@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
+/* Serves the requests that create a buffer, a kernel, a graph or a stream, or inspect a kernel. */
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "lib/thread.h"
-#include "tools/daemon/lane.h"
+#include "lib/base/thread.h"
 #include "tools/daemon/ops.h"
 #include "tools/daemon/session.h"
+#include "tools/daemon/stream.h"
 #include "tools/daemon/validate.h"
+
+/* For its slots, and for the copies of its operations that the library keeps for replays. */
+#define OPEN_GRAPH_FACTOR ((uint64_t)16)
 
 /* Never written, so it takes no memory. */
 static char zeroes[MiB];
@@ -29,24 +33,28 @@ int creator_init(struct creator *creator, struct weir_device *device)
 	return from_library(r);
 }
 
-static void join(struct creation *creation)
+static void join_thread(struct creation *creation)
 {
 	if (!creation->running)
 		return;
 	pthread_join(creation->thread, NULL);
 	creation->running = false;
-	creation->entry->handle = creation->handle;
+	if (creation->entry)
+		creation->entry->handle = creation->handle;
 	free(creation->body);
 }
 
-void creator_release(struct creator *creator)
+void creator_fini(struct creator *creator)
 {
-	join(&creator->buffer);
-	join(&creator->kernel);
+	join_thread(&creator->buffer);
+	join_thread(&creator->kernel);
+	join_thread(&creator->inspection);
 	if (creator->buffer.fd >= 0)
 		close(creator->buffer.fd);
 	failure_clear(&creator->buffer.failure);
 	failure_clear(&creator->kernel.failure);
+	failure_clear(&creator->inspection.failure);
+	wire_bytes_free(&creator->inspection.result);
 	weir_stream_unref(creator->zeroing);
 	weir_stream_unref(creator->capturing);
 	if (creator->done_fd >= 0)
@@ -79,9 +87,9 @@ static int zero(struct session *session, struct weir_buffer *buffer, bool by_hos
 	return r;
 }
 
-/* A shareable one's dma-buf goes to @fd. */
-static int make_buffer(struct session *session, const struct weir_wire_buffer *request, int *fd,
-		       void **out)
+/* Zeroed, so that no client sees another's bytes.  A shareable one's dma-buf goes to @fd. */
+static int create_buffer(struct session *session, const struct weir_wire_buffer *request, int *fd,
+			 void **out)
 {
 	const bool shareable = request->flags & WEIR_BUFFER_SHAREABLE;
 	struct weir_buffer *buffer;
@@ -103,43 +111,78 @@ static int make_buffer(struct session *session, const struct weir_wire_buffer *r
 	return r;
 }
 
-/* Takes *@fd. */
-static int import_buffer(struct session *session, const struct weir_wire_import *request, int *fd,
-			 void **out)
+static int create_slow_buffer(struct creation *creation)
 {
+	return create_buffer(creation->session, creation->body, &creation->fd, &creation->handle);
+}
+
+static int import_buffer(struct creation *creation)
+{
+	const struct weir_wire_import *request = creation->body;
 	struct weir_buffer *buffer;
-	const int r = weir_buffer_import(session->device, *fd, request->offset,
+	const int r = weir_buffer_import(creation->session->device, creation->fd, request->offset,
 					 request->buffer.size, &buffer);
 
-	close(*fd);
-	*fd = -1;
-	*out = buffer;
+	close(creation->fd);
+	creation->fd = -1;
+	creation->handle = buffer;
 	return from_library(r);
 }
 
-static int make_kernel(struct session *session, const void *body, size_t size, void **out)
+static int read_kernel(const struct creation *creation, struct wire_kernel *request)
+{
+	const struct session *session = creation->session;
+	const int r = wire_decode_kernel(creation->body, creation->request.size, request);
+
+	if (r == 0 && request->opts.flags && !(session->extensions & WEIR_WIRE_EXT_KERNEL_FLAGS))
+		return malformed("a kernel has no flags without their extension");
+	if (r < 0 || !session->settings->validator)
+		return r;
+	return validate_module(session->settings->validator, request->module, request->module_size,
+			       session->creator.info.spirv_version);
+}
+
+static int create_kernel(struct creation *creation)
 {
 	struct weir_kernel *kernel = NULL;
 	struct wire_kernel request;
-	int r = wire_decode_kernel(body, size, &request);
+	int r = read_kernel(creation, &request);
 
-	if (r == 0 && session->settings->validator)
-		r = validate_module(session->settings->validator, request.module,
-				    request.module_size, session->creator.info.spirv_version);
 	if (r == 0)
-		r = from_library(weir_kernel_create(session->device, request.module,
+		r = from_library(weir_kernel_create(creation->session->device, request.module,
 						    request.module_size, &request.opts, &kernel));
-	*out = kernel;
+	creation->handle = kernel;
 	return r;
 }
 
-static int make_graph(struct session *session, struct entry *entry)
+/* Fails with a positive errno, so that from_library() leaves its message alone. */
+static int add_statistic(void *result, const struct weir_statistic *statistic)
 {
+	return -wire_encode_statistic(result, statistic);
+}
+
+static int inspect_kernel(struct creation *creation)
+{
+	struct wire_kernel request;
+	int r = read_kernel(creation, &request);
+
+	if (r == 0)
+		r = from_library(weir_kernel_inspect(creation->session->device, request.module,
+						     request.module_size, &request.opts,
+						     add_statistic, &creation->result));
+	return r > 0 ? -r : r;
+}
+
+static int create_graph(struct session *session, struct entry *entry)
+{
+	struct capture capture = { .form = &entry->form };
 	struct run run = {
+		.extensions = session->extensions,
 		.table = &session->table,
 		.slices = session->slices,
 		.stream = session->creator.capturing,
 		.uses = &entry->uses,
+		.capture = &capture,
 	};
 	struct wire_totals totals;
 	int r, ended;
@@ -153,12 +196,17 @@ static int make_graph(struct session *session, struct entry *entry)
 	if (r < 0)
 		return r;
 	uses_init(&session->table, &entry->uses);
+	entry->form.size = session->header.size;
 	r = run_ops(&run, session->body, session->header.size);
+	if (r == 0 && entry->form.values_size)
+		r = table_charge_more(&session->table, entry, OPEN_GRAPH_FACTOR * entry->form.size);
 	ended = weir_stream_capture_end(run.stream, &entry->graph);
+	capture_fini(&capture);
 	return r < 0 ? r : from_library(ended);
 }
 
-static int make_stream(struct session *session, struct entry *entry, struct weir_wire_queue *result)
+static int create_stream(struct session *session, struct entry *entry,
+			 struct weir_wire_queue *result)
 {
 	const struct weir_wire_stream *request = session->body;
 	struct weir_stream_info info = { .size = sizeof(info) };
@@ -166,47 +214,43 @@ static int make_stream(struct session *session, struct entry *entry, struct weir
 
 	if (request->zero)
 		return malformed("reserved bits are set");
-	r = lane_new(session, request->flags, &entry->lane);
+	r = stream_create(session, request->flags, &entry->stream);
 	if (r == 0)
-		r = from_library(weir_stream_query(entry->lane->stream, &info));
+		r = from_library(weir_stream_query(entry->stream->handle, &info));
 	result->queue = (uint32_t)info.queue;
 	return r;
 }
 
-/* Answers for an entry that table_add() made. */
-static int conclude(struct session *session, const struct weir_wire_header *request, int status,
-		    const void *result, size_t size)
+/* Answers for an entry that table_add() made, or an inspection that table_charge() admitted. */
+static int answer(struct session *session, const struct weir_wire_header *request, int status,
+		  const void *result, size_t size)
 {
-	if (status < 0)
+	if (request->type == WEIR_WIRE_INSPECT)
+		table_refund(&session->table, ENTRY_COST + request->size);
+	else if (status < 0)
 		table_remove(&session->table, request->id);
 	if (status == -EPROTO)
 		return status;
 	return outbox_answer(&session->outbox, request, status, result, size);
 }
 
-static void *create_slowly(void *arg)
+static void *creation_thread(void *arg)
 {
 	struct creation *creation = arg;
-	struct session *session = creation->session;
-	int r;
 
-	if (wire_is_import(&creation->request))
-		r = import_buffer(session, creation->body, &creation->fd, &creation->handle);
-	else if (creation->request.type == WEIR_WIRE_BUFFER)
-		r = make_buffer(session, creation->body, &creation->fd, &creation->handle);
-	else
-		r = make_kernel(session, creation->body, creation->request.size, &creation->handle);
-	failure_set(&creation->failure, r, error_text());
+	failure_catch(&creation->failure, creation->work(creation));
 	creation->done = true;
-	eventfd_write(session->creator.done_fd, 1);
+	eventfd_write(creation->session->creator.done_fd, 1);
 	return NULL;
 }
 
-static int start(struct session *session, struct creation *creation, struct entry *entry)
+static int start_thread(struct session *session, struct creation *creation, struct entry *entry,
+			int (*work)(struct creation *creation))
 {
 	int r = 0;
 
 	*creation = (struct creation){
+		.work = work,
 		.session = session,
 		.request = session->header,
 		.entry = entry,
@@ -216,12 +260,12 @@ static int start(struct session *session, struct creation *creation, struct entr
 	if (wire_is_import(&creation->request))
 		r = creation->fd = io_descriptor_take(&session->link->descriptors);
 	if (r >= 0)
-		r = thread_start(&creation->thread, "weir-create", create_slowly, creation);
+		r = thread_start(&creation->thread, "weir-create", creation_thread, creation);
 	if (r < 0) {
 		if (creation->fd >= 0)
 			close(creation->fd);
 		creation->fd = -1;
-		return conclude(session, &session->header, r, NULL, 0);
+		return answer(session, &session->header, r, NULL, 0);
 	}
 	creation->running = true;
 	session->body = NULL;
@@ -234,13 +278,16 @@ static int collect(struct session *session, struct creation *creation)
 
 	if (!creation->running || !creation->done)
 		return 0;
-	join(creation);
+	join_thread(creation);
 	if (creation->fd >= 0)
 		io_descriptor_give(&session->link->descriptors, creation->fd);
 	creation->fd = -1;
 	status = failure_raise(&creation->failure);
 	failure_clear(&creation->failure);
-	return conclude(session, &creation->request, status, NULL, 0);
+	status = answer(session, &creation->request, status, creation->result.data,
+			creation->result.size);
+	wire_bytes_free(&creation->result);
+	return status;
 }
 
 int creator_collect(struct session *session)
@@ -250,44 +297,108 @@ int creator_collect(struct session *session)
 
 	eventfd_read(session->creator.done_fd, &count);
 	r = collect(session, &session->creator.buffer);
-	return r < 0 ? r : collect(session, &session->creator.kernel);
+	if (r == 0)
+		r = collect(session, &session->creator.kernel);
+	return r < 0 ? r : collect(session, &session->creator.inspection);
 }
 
-int creator_take_request(struct session *session)
+static int refuse_second(const struct session *session)
+{
+	return malformed("two requests of type %u are unanswered", session->header.type);
+}
+
+/* Answers a request that the table had no place for. */
+static int refuse(struct session *session, int status)
+{
+	if (status == -EPROTO)
+		return status;
+	return outbox_answer(&session->outbox, &session->header, status, NULL, 0);
+}
+
+/* For any object but a buffer, which is charged by its own size. */
+static int add_entry(struct session *session, enum object_kind kind, struct entry **out)
+{
+	const struct weir_wire_header *request = &session->header;
+
+	return table_add(&session->table, request->id, kind, ENTRY_COST + request->size, out);
+}
+
+int creator_take_buffer(struct session *session)
 {
 	const struct weir_wire_header *request = &session->header;
 	const struct weir_wire_buffer *buffer = session->body;
-	const bool is_buffer = request->type == WEIR_WIRE_BUFFER;
-	struct creator *creator = &session->creator;
-	struct weir_wire_queue queue = { 0 };
+	struct creation *creation = &session->creator.buffer;
+	const bool is_import = wire_is_import(request);
 	struct entry *entry;
 	int r;
 
-	if ((is_buffer && creator->buffer.running) ||
-	    (request->type == WEIR_WIRE_KERNEL && creator->kernel.running))
-		return malformed("two requests of type %u are unanswered", request->type);
-	if (is_buffer && (buffer->zero || (wire_is_import(request) && buffer->flags)))
+	if (creation->running)
+		return refuse_second(session);
+	if (buffer->zero || (is_import && buffer->flags))
 		return malformed("reserved bits are set");
-	r = table_add(&session->table, request,
-		      is_buffer ? buffer->size : ENTRY_COST + request->size, &entry);
-	if (r < 0 && wire_is_import(request))
-		io_descriptors_release(&session->link->descriptors);
+	r = table_add(&session->table, request->id, OBJECT_BUFFER, buffer->size, &entry);
+	if (r < 0 && is_import)
+		io_descriptors_fini(&session->link->descriptors);
 	if (r < 0)
-		return r == -EPROTO ? r : outbox_answer(&session->outbox, request, r, NULL, 0);
+		return refuse(session, r);
 
-	switch (request->type) {
-	case WEIR_WIRE_BUFFER:
-		if (buffer->size > sizeof(zeroes) || !zeroes_by_host(session) ||
-		    wire_is_import(request) || buffer->flags & WEIR_BUFFER_SHAREABLE)
-			return start(session, &creator->buffer, entry);
-		return conclude(session, request,
-				make_buffer(session, buffer, NULL, &entry->handle), NULL, 0);
-	case WEIR_WIRE_KERNEL:
-		return start(session, &creator->kernel, entry);
-	case WEIR_WIRE_GRAPH:
-		return conclude(session, request, make_graph(session, entry), NULL, 0);
-	default:
-		r = make_stream(session, entry, &queue);
-		return conclude(session, request, r, &queue, sizeof(queue));
-	}
+	if (is_import)
+		return start_thread(session, creation, entry, import_buffer);
+	if (buffer->size > sizeof(zeroes) || !zeroes_by_host(session) ||
+	    (buffer->flags & WEIR_BUFFER_SHAREABLE))
+		return start_thread(session, creation, entry, create_slow_buffer);
+	r = create_buffer(session, buffer, NULL, &entry->handle);
+	return answer(session, request, r, NULL, 0);
+}
+
+int creator_take_kernel(struct session *session)
+{
+	struct entry *entry;
+	int r;
+
+	if (session->creator.kernel.running)
+		return refuse_second(session);
+	r = add_entry(session, OBJECT_KERNEL, &entry);
+	if (r < 0)
+		return refuse(session, r);
+	return start_thread(session, &session->creator.kernel, entry, create_kernel);
+}
+
+int creator_take_graph(struct session *session)
+{
+	struct entry *entry;
+	const int r = add_entry(session, OBJECT_GRAPH, &entry);
+
+	if (r < 0)
+		return refuse(session, r);
+	return answer(session, &session->header, create_graph(session, entry), NULL, 0);
+}
+
+int creator_take_stream(struct session *session)
+{
+	struct weir_wire_queue queue = { 0 };
+	struct entry *entry;
+	int r = add_entry(session, OBJECT_STREAM, &entry);
+
+	if (r < 0)
+		return refuse(session, r);
+	r = create_stream(session, entry, &queue);
+	return answer(session, &session->header, r, &queue, sizeof(queue));
+}
+
+int creator_take_inspection(struct session *session)
+{
+	const struct weir_wire_header *request = &session->header;
+	int r;
+
+	if (!(session->extensions & WEIR_WIRE_EXT_INSPECT))
+		return malformed("no request has type %u without its extension", request->type);
+	if (request->id)
+		return malformed("an inspection has no id");
+	if (session->creator.inspection.running)
+		return refuse_second(session);
+	r = table_charge(&session->table, ENTRY_COST + request->size);
+	if (r < 0)
+		return refuse(session, r);
+	return start_thread(session, &session->creator.inspection, NULL, inspect_kernel);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opens, inherits and closes the listening sockets, and accepts clients on them. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <netinet/in.h>
@@ -9,9 +10,9 @@
 #include <unistd.h>
 #include <weir-wire.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "tools/daemon/listener.h"
-#include "tools/daemon/say.h"
+#include "tools/daemon/log.h"
 
 #define SOCKET_MODE 0660
 #define FIRST_INHERITED 3
@@ -181,7 +182,7 @@ void listeners_announce(const struct listeners *listeners)
 
 		getsockname(listeners->at[i].fd, &address.any, &size);
 		describe(&address, size, name, sizeof(name));
-		say("listening on %s", name);
+		log_line("listening on %s", name);
 	}
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* weir-daemon: reads the command line, and starts serving on sockets or on stdin and stdout. */
 #include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -8,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "tools/daemon/say.h"
+#include "tools/daemon/log.h"
 #include "tools/daemon/session.h"
 #include "tools/daemon/supervisor.h"
 #include "tools/daemon/validate.h"
@@ -75,29 +76,34 @@ static __attribute__((noreturn)) void refuse_usage(void)
 	exit(EXIT_USAGE);
 }
 
-#define wrong_usage(...) (say(__VA_ARGS__), refuse_usage())
+#define wrong_usage(...) (log_line(__VA_ARGS__), refuse_usage())
 
 static __attribute__((noreturn)) void exit_after_output(void)
 {
 	exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
+/* What the text after a number multiplies it by; 0 if that is no unit. */
+static uint64_t unit_of(const char *suffix)
+{
+	if (!*suffix)
+		return 1;
+	if (!strcmp(suffix, "K"))
+		return KiB;
+	if (!strcmp(suffix, "M"))
+		return MiB;
+	return strcmp(suffix, "G") ? 0 : KiB * MiB;
+}
+
 static uint64_t parse_number(const char *option, uint64_t least, uint64_t most)
 {
-	static const char units[] = "KMG";
-	const char *unit;
-	uint64_t value;
-	char *end;
-	int shift;
+	char *suffix;
+	const uint64_t value = strtoull(optarg, &suffix, 10), unit = unit_of(suffix);
 
-	value = strtoull(optarg, &end, 10);
-	unit = *end ? strchr(units, *end) : NULL;
-	shift = unit ? 10 * (int)(unit - units + 1) : 0;
-	if (*optarg < '0' || *optarg > '9' || end[unit != NULL] || value > most >> shift ||
-	    value << shift < least)
+	if (*optarg < '0' || *optarg > '9' || !unit || value > most / unit || value * unit < least)
 		wrong_usage("--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
 			    least, most, optarg);
-	return value << shift;
+	return value * unit;
 }
 
 static int64_t parse_seconds(const char *option)
@@ -258,15 +264,18 @@ int main(int argc, char **argv)
 			.max_queued = 32 * MiB,
 		},
 	};
+	int r;
 
 	parse(&line, argc, argv);
 	prepare_process();
 	line.settings.validator = validator_find();
 	if (!line.settings.validator)
-		say("warning: spirv-val is not installed (Debian: spirv-tools), so kernels reach "
-		    "the driver without validation");
-	if ((line.stdio ? serve_stdio(&line.settings) : serve_sockets(&line)) == 0)
+		log_line(
+			"warning: spirv-val is not installed (Debian: spirv-tools), so kernels reach "
+			"the driver without validation");
+	r = line.stdio ? serve_stdio(&line.settings) : serve_sockets(&line);
+	if (r == 0)
 		return EXIT_SUCCESS;
-	say("%s", error_text());
+	log_line("%s", error_text());
 	return EXIT_FAILURE;
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
+/* The daemon's side of systemd's notification protocol. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "tools/daemon/log.h"
 #include "tools/daemon/notify.h"
-#include "tools/daemon/say.h"
 
 void notify_manager(const char *state)
 {
@@ -23,7 +24,7 @@ void notify_manager(const char *state)
 	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (fd < 0 || sendto(fd, state, strlen(state), 0, (const struct sockaddr *)&address,
 			     offsetof(struct sockaddr_un, sun_path) + length) < 0)
-		say("cannot tell the service manager %s: %m", state);
+		log_line("cannot tell the service manager %s: %m", state);
 	if (fd >= 0)
 		close(fd);
 }

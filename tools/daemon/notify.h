@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Tells a service manager when the daemon is ready and when it stops. */
 #ifndef WEIR_DAEMON_NOTIFY_H
 #define WEIR_DAEMON_NOTIFY_H
 

@@ -3,30 +3,30 @@
 #ifndef WEIR_DAEMON_OUTBOX_H
 #define WEIR_DAEMON_OUTBOX_H
 
+#include "lib/base/list.h"
 #include "lib/io/link.h"
-#include "lib/list.h"
 #include "lib/wire/codec.h"
 
-struct parcel {
+struct frame {
 	struct list link;
 	uint32_t size;
-	uint32_t window; /* that is free again once it has been sent */
-	char frame[];
+	uint32_t window; /* bytes of the window that are free again once it has been sent */
+	char bytes[];
 };
 
 struct outbox {
-	struct list parcels;
-	size_t sent;	      /* of the first */
-	size_t n_unpaid;      /* replies that hold no part of the window */
-	uint64_t window_used; /* by batches, from their arrival until their replies have left */
+	struct list frames;
+	size_t sent;		 /* bytes of the first frame */
+	size_t n_outside_window; /* replies that hold no part of the window */
+	uint64_t window_used;	 /* by batches, from their arrival until their replies have left */
 };
 
 void outbox_init(struct outbox *outbox);
-void outbox_clear(struct outbox *outbox);
+void outbox_fini(struct outbox *outbox);
 
 /* A WEIR_WIRE_DATA frame for the caller to fill, then post or free.  NULL without memory. */
-struct parcel *parcel_for_data(uint32_t id, uint32_t size);
-void outbox_post(struct outbox *outbox, struct parcel *parcel);
+struct frame *frame_alloc_data(uint32_t id, uint32_t size);
+void outbox_post(struct outbox *outbox, struct frame *frame);
 int outbox_reply(struct outbox *outbox, uint32_t type, uint32_t id, const struct wire_reply *reply,
 		 uint32_t window);
 /* A reply with @result, or with the thread's message if @status is an error. */
@@ -36,7 +36,7 @@ int outbox_answer(struct outbox *outbox, const struct weir_wire_header *request,
 /* Sends what the link takes without waiting. */
 int outbox_flush(struct outbox *outbox, struct io_link *link);
 bool outbox_has_unsent(const struct outbox *outbox, struct io_link *link);
-/* While it is, no further request may be read. */
+/* While it is full, no further request may be read. */
 bool outbox_is_full(const struct outbox *outbox);
 /* Sends the rest, and then @status with the thread's message.  Waits briefly. */
 void outbox_say_goodbye(struct outbox *outbox, struct io_link *link, int status);

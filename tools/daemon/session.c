@@ -1,21 +1,23 @@
 // SPDX-License-Identifier: MIT
+/* A session's loop: receives frames, hands each to what serves it, and waits for work to end. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/daemon/lane.h"
 #include "tools/daemon/session.h"
+#include "tools/daemon/stream.h"
 
-/* Frames taken in one turn, before the streams and the outbox get theirs. */
-#define TURN 16
+/* Frames that are received before the loop looks at the streams and the outbox again. */
+#define FRAMES_PER_ROUND 16
 /* How often to look at a stream when there is no descriptor to wait for it with. */
 #define RECHECK_NS (5 * MSEC)
 
+/* The places in a session's array for poll().  The busy streams follow the rest. */
 enum {
 	FD_IN,
 	FD_OUT,
 	FD_CREATOR,
-	FD_LANES
+	FD_STREAMS
 };
 
 bool session_offers(const char *name)
@@ -35,20 +37,31 @@ static void copy_fallback(char reason[static 256], struct weir_device *device,
 	snprintf(reason, 256, "%s", text ? text : "");
 }
 
-static int welcome(struct session *session)
+static int send_welcome(struct session *session)
 {
 	const struct weir_wire_header open = { .type = WEIR_WIRE_OPEN };
-	struct weir_wire_device wire = {
-		.window = session->settings->max_queued,
-		.max_id = session->settings->max_objects,
-	};
+	struct wire_welcome result = { .device = {
+					       .extensions = session->extensions,
+					       .window = session->settings->max_queued,
+					       .max_id = session->settings->max_objects,
+				       } };
+	struct weir_matrix_shape shape = { .size = sizeof(shape) };
+	struct weir_wire_device *wire = &result.device;
+	uint32_t n_matrices = 0;
 
-	wire_encode_device(&wire, &session->creator.info);
-	wire.features = wire_features(wire.features, session->link->descriptors.enabled);
-	copy_fallback(wire.software, session->device, WEIR_FALLBACK_SOFTWARE);
-	copy_fallback(wire.host_clock, session->device, WEIR_FALLBACK_HOST_CLOCK);
-	copy_fallback(wire.staged, session->device, WEIR_FALLBACK_STAGED);
-	return outbox_answer(&session->outbox, &open, 0, &wire, sizeof(wire));
+	while (n_matrices < WEIR_WIRE_MAX_MATRICES &&
+	       weir_device_query_matrix(session->device, n_matrices, &shape) == 0)
+		result.matrices[n_matrices++] = wire_encode_matrix(&shape);
+	wire_encode_device(&result, &session->creator.info);
+	wire->features = wire_features(wire->features, wire->extensions,
+				       session->link->descriptors.enabled);
+	copy_fallback(wire->software, session->device, WEIR_FALLBACK_SOFTWARE);
+	copy_fallback(wire->host_clock, session->device, WEIR_FALLBACK_HOST_CLOCK);
+	copy_fallback(wire->staged, session->device, WEIR_FALLBACK_STAGED);
+	if (!weir_device_fallback(session->device, WEIR_FALLBACK_WEAK_BOUNDS))
+		wire->extensions &= ~(uint64_t)WEIR_WIRE_EXT_WEAK_BOUNDS;
+	return outbox_answer(&session->outbox, &open, 0, &result,
+			     wire_welcome_size(wire->extensions, n_matrices));
 }
 
 static bool is_plain_unix_socket(const struct io_link *link)
@@ -61,9 +74,10 @@ static bool is_plain_unix_socket(const struct io_link *link)
 	       domain == AF_UNIX;
 }
 
-int session_open(struct io_link *link, const struct settings *settings, const char *name,
-		 struct session **out)
+int session_open(struct io_link *link, const struct settings *settings,
+		 const struct weir_wire_open *request, struct session **out)
 {
+	const char *name = request->device;
 	const struct weir_device_opts opts = { .size = sizeof(opts), .flags = WEIR_DEVICE_ROBUST };
 	struct weir_device *device;
 	struct session *session;
@@ -83,17 +97,18 @@ int session_open(struct io_link *link, const struct settings *settings, const ch
 	link->descriptors.enabled = is_plain_unix_socket(link);
 	session->settings = settings;
 	session->device = device;
+	session->extensions = request->extensions & WIRE_EXTENSIONS;
 	outbox_init(&session->outbox);
-	list_init(&session->busy_lanes);
+	list_init(&session->busy_streams);
 
 	r = creator_init(&session->creator, device);
 	session->table.max_objects = settings->max_objects;
 	session->table.max_memory = settings->max_memory ? settings->max_memory :
 							   session->creator.info.memory_size / 2;
 	if (r == 0)
-		r = welcome(session);
+		r = send_welcome(session);
 	if (r < 0) {
-		session_free(session);
+		session_close(session);
 		return r;
 	}
 	*out = session;
@@ -102,21 +117,21 @@ int session_open(struct io_link *link, const struct settings *settings, const ch
 
 bool session_is_busy(const struct session *session)
 {
-	return !list_empty(&session->busy_lanes) || session->creator.buffer.running ||
-	       session->creator.kernel.running;
+	return !list_empty(&session->busy_streams) || session->creator.buffer.running ||
+	       session->creator.kernel.running || session->creator.inspection.running;
 }
 
-void session_free(struct session *session)
+void session_close(struct session *session)
 {
-	struct lane *lane;
+	struct stream *stream;
 
 	if (session_is_busy(session))
 		weir_device_abort(session->device);
-	list_for_each(lane, &session->busy_lanes, busy_link)
-		lane_abandon(session, lane);
-	creator_release(&session->creator);
-	table_clear(&session->table);
-	outbox_clear(&session->outbox);
+	list_for_each(stream, &session->busy_streams, busy_link)
+		stream_abandon(session, stream);
+	creator_fini(&session->creator);
+	table_fini(&session->table);
+	outbox_fini(&session->outbox);
 	weir_device_unref(session->device);
 	free(session->fds);
 	free(session->body);
@@ -127,32 +142,46 @@ static int report_memory(struct session *session)
 {
 	struct weir_memory_info info = { .size = sizeof(info) };
 	const int r = from_library(weir_device_memory(session->device, &info));
-	const struct weir_wire_memory result = { info.reserved, info.allocations };
+	const uint64_t allowed = remainder_of(session->table.max_memory, session->table.memory);
+	const struct wire_usage result = {
+		.memory = { info.reserved, info.allocations },
+		.budget = { min_u64(info.available, allowed), info.flags },
+	};
 
-	return outbox_answer(&session->outbox, &session->header, r, &result, sizeof(result));
+	return outbox_answer(&session->outbox, &session->header, r, &result,
+			     wire_usage_size(session->extensions));
 }
 
 static int serve_frame(struct session *session)
 {
 	const struct weir_wire_header *header = &session->header;
 
-	switch (header->type) {
-	case WEIR_WIRE_BATCH:
-		return lane_take_batch(session);
+	switch ((enum weir_wire_type)header->type) {
+	case WEIR_WIRE_OPEN:
+		return malformed("the device is open already");
 	case WEIR_WIRE_PING:
 		return outbox_answer(&session->outbox, header, 0, NULL, 0);
 	case WEIR_WIRE_MEMORY:
 		return report_memory(session);
+	case WEIR_WIRE_BUFFER:
+		return creator_take_buffer(session);
+	case WEIR_WIRE_KERNEL:
+		return creator_take_kernel(session);
+	case WEIR_WIRE_STREAM:
+		return creator_take_stream(session);
+	case WEIR_WIRE_GRAPH:
+		return creator_take_graph(session);
+	case WEIR_WIRE_INSPECT:
+		return creator_take_inspection(session);
 	case WEIR_WIRE_DESTROY:
-		if (!table_find(&session->table, header->id, 0))
-			return -EPROTO;
-		table_remove(&session->table, header->id);
-		return 0;
-	case WEIR_WIRE_OPEN:
-		return malformed("the device is open already");
-	default:
-		return creator_take_request(session);
+		return table_destroy_object(&session->table, header->id);
+	case WEIR_WIRE_BATCH:
+		return stream_take_batch(session);
+	case WEIR_WIRE_DATA:
+	case WEIR_WIRE_GOODBYE:
+		break;
 	}
+	return malformed("no request has type %u", header->type);
 }
 
 /* 1 once a whole frame is there, 0, or an error. */
@@ -181,7 +210,7 @@ static bool can_receive(const struct session *session)
 
 static int receive(struct session *session)
 {
-	for (int i = 0; i < TURN && can_receive(session); i++) {
+	for (int i = 0; i < FRAMES_PER_ROUND && can_receive(session); i++) {
 		int r = receive_frame(session);
 
 		if (r <= 0)
@@ -213,39 +242,42 @@ static int reserve_fds(struct session *session, size_t count)
 }
 
 /* Sleeps until there is something to do, and collects what has ended. */
-static int await(struct session *session)
+static int wait_and_collect(struct session *session)
 {
 	struct io_link *link = session->link;
 	int64_t deadline = can_receive(session) ? 0 : INT64_MAX;
-	size_t count = FD_LANES;
+	size_t count = FD_STREAMS;
 	struct pollfd *fds;
-	struct lane *lane;
+	struct stream *stream;
 	int r = reserve_fds(session, count);
 
-	list_for_each(lane, &session->busy_lanes, busy_link) {
+	list_for_each(stream, &session->busy_streams, busy_link) {
 		if (r == 0)
 			r = reserve_fds(session, count + 1);
-		if (r == 0 && lane_fd(lane) >= 0)
-			session->fds[count++] = (struct pollfd){ lane->fence_fd, POLLIN, 0 };
+		if (r == 0 && stream_fd(stream) >= 0)
+			session->fds[count++] = (struct pollfd){ stream->fence_fd, POLLIN, 0 };
 		else if (deadline == INT64_MAX)
 			deadline = deadline_after(RECHECK_NS);
 	}
 	if (r < 0)
 		return r;
 	fds = session->fds;
-	fds[FD_IN] = (struct pollfd){ outbox_is_full(&session->outbox) ? -1 : link->in, POLLIN, 0 };
-	fds[FD_OUT] = (struct pollfd){ outbox_has_unsent(&session->outbox, link) ? link->out : -1,
-				       POLLOUT, 0 };
+	fds[FD_IN] = (struct pollfd){ -1, POLLIN, 0 };
+	if (!outbox_is_full(&session->outbox))
+		fds[FD_IN].fd = link->in;
+	fds[FD_OUT] = (struct pollfd){ -1, POLLOUT, 0 };
+	if (outbox_has_unsent(&session->outbox, link))
+		fds[FD_OUT].fd = link->out;
 	fds[FD_CREATOR] = (struct pollfd){ session->creator.done_fd, POLLIN, 0 };
 	io_poll(fds, count, deadline);
 
 	link->readable |= fds[FD_IN].revents != 0;
 	if (fds[FD_CREATOR].revents)
 		r = creator_collect(session);
-	count = FD_LANES;
-	list_for_each(lane, &session->busy_lanes, busy_link) {
-		if (r == 0 && (lane->fence_fd < 0 || fds[count++].revents))
-			r = lane_collect(session, lane, 0);
+	count = FD_STREAMS;
+	list_for_each(stream, &session->busy_streams, busy_link) {
+		if (r == 0 && (stream->fence_fd < 0 || fds[count++].revents))
+			r = stream_collect(session, stream, 0);
 	}
 	return r;
 }
@@ -259,7 +291,7 @@ int session_run(struct session *session)
 		if (r == 0)
 			r = receive(session);
 		if (r == 0)
-			r = await(session);
+			r = wait_and_collect(session);
 	} while (r == 0);
 	if (r != -ECONNRESET)
 		outbox_say_goodbye(&session->outbox, session->link, r);

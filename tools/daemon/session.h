@@ -9,8 +9,8 @@
 #ifndef WEIR_DAEMON_SESSION_H
 #define WEIR_DAEMON_SESSION_H
 
+#include "lib/base/list.h"
 #include "lib/io/link.h"
-#include "lib/list.h"
 #include "tools/daemon/creation.h"
 #include "tools/daemon/outbox.h"
 #include "tools/daemon/table.h"
@@ -19,6 +19,7 @@ struct session {
 	struct io_link *link;
 	const struct settings *settings;
 	struct weir_device *device;
+	uint64_t extensions; /* that both ends know */
 	struct table table;
 	struct outbox outbox;
 	struct creator creator;
@@ -28,21 +29,21 @@ struct session {
 	size_t header_done, body_done;
 	void *body;
 
-	struct list busy_lanes; /* those with batches that are not answered */
+	struct list busy_streams; /* those with batches that are not answered */
 	struct pollfd *fds;
 	size_t max_fds;
 	struct weir_slice slices[WEIR_WIRE_MAX_BINDING + 1]; /* all zero between launches */
 };
 
-/* Whether a client may ask for this device: one of this machine's, and by no path. */
+/* Whether a client may ask for this device: one of this machine's, and not named by a path. */
 bool session_offers(const char *name);
 /* Opens the device and queues the reply to WEIR_WIRE_OPEN. */
-int session_open(struct io_link *link, const struct settings *settings, const char *name,
-		 struct session **out);
+int session_open(struct io_link *link, const struct settings *settings,
+		 const struct weir_wire_open *request, struct session **out);
 /* Until it ends, and returns why: -ECONNRESET if the client left, else the client is told. */
 int session_run(struct session *session);
-/* Whether freeing it would have to wait for work, which may never end. */
+/* Whether closing it would have to wait for work, which may never end. */
 bool session_is_busy(const struct session *session);
-void session_free(struct session *session);
+void session_close(struct session *session);
 
 #endif

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
+/* The daemon's settings, from its command line. */
 #ifndef WEIR_DAEMON_SETTINGS_H
 #define WEIR_DAEMON_SETTINGS_H
 
+#include "lib/base/util.h"
 #include "lib/io/key.h"
-#include "lib/util.h"
 
 struct settings {
 	uint32_t max_clients;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The daemon's first process.  Each connection has a slot, which follows its worker's life. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +10,10 @@
 #include <unistd.h>
 #include <weir-wire.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/link.h"
+#include "tools/daemon/log.h"
 #include "tools/daemon/notify.h"
-#include "tools/daemon/say.h"
 #include "tools/daemon/supervisor.h"
 
 /* Connections besides the clients being served: shaking hands, being refused, or leaving. */
@@ -26,20 +27,19 @@
 
 enum slot_state {
 	SLOT_FREE,
-	SLOT_GREETING,	/* the client has not shaken hands */
-	SLOT_SERVING,	/* it counts against the limit */
-	SLOT_LEAVING,	/* the worker should end by itself */
-	SLOT_KILLED,	/* and has not been reaped */
-	SLOT_MOURNING,	/* it crashed, and the epitaph has yet to be sent */
-	SLOT_LINGERING, /* closing with input unread would reset the link, and lose our last words
-			 */
+	SLOT_HANDSHAKING, /* the client has not shaken hands */
+	SLOT_SERVING,	  /* it counts against the limit */
+	SLOT_LEAVING,	  /* the worker should end by itself */
+	SLOT_KILLED,	  /* and has not been reaped */
+	SLOT_CRASHED,	  /* the client has yet to be told so, by the epitaph */
+	SLOT_DRAINING, /* closing with input unread would reset the link, and lose the last reply */
 };
 
 struct slot {
 	enum slot_state state;
 	struct peer peer;
 	pid_t worker; /* 0 once it has been reaped */
-	int channel;  /* to the worker while it greets, else -1 */
+	int channel;  /* to the worker during the handshake, else -1 */
 	int signal;   /* that it died of */
 	int64_t since, deadline;
 };
@@ -53,11 +53,12 @@ struct supervisor {
 	size_t n_slots;
 	struct slot *slots;
 	struct pollfd *fds; /* the signals, the listeners, then two for each slot */
+	size_t n_fds;
 };
 
-static void enter(struct slot *slot, enum slot_state state, int64_t timeout_ns)
+static void set_state(struct slot *slot, enum slot_state state, int64_t timeout_ns)
 {
-	if (slot->channel >= 0 && state != SLOT_GREETING) {
+	if (slot->channel >= 0 && state != SLOT_HANDSHAKING) {
 		close(slot->channel);
 		slot->channel = -1;
 	}
@@ -73,17 +74,17 @@ static void close_peer(const struct peer *peer)
 		close(peer->out);
 }
 
-static void release(struct slot *slot)
+static void close_slot(struct slot *slot)
 {
 	close_peer(&slot->peer);
-	enter(slot, SLOT_FREE, INT64_MAX);
+	set_state(slot, SLOT_FREE, INT64_MAX);
 }
 
 static void kill_worker(struct slot *slot)
 {
 	/* Its group, for the validator that it may be running. */
 	kill(-slot->worker, SIGKILL);
-	enter(slot, SLOT_KILLED, INT64_MAX);
+	set_state(slot, SLOT_KILLED, INT64_MAX);
 }
 
 static size_t count_slots(const struct supervisor *supervisor, enum slot_state state)
@@ -126,7 +127,7 @@ static void become_worker(struct supervisor *supervisor, pid_t parent)
 		close(supervisor->listeners->at[i].fd);
 	for (size_t i = 0; i < supervisor->n_slots; i++) {
 		if (supervisor->slots[i].state != SLOT_FREE)
-			release(&supervisor->slots[i]);
+			close_slot(&supervisor->slots[i]);
 	}
 }
 
@@ -152,7 +153,7 @@ static int start_worker(struct supervisor *supervisor, struct slot *slot, const 
 	}
 	setpgid(pid, pid);
 	*slot = (struct slot){ .peer = *peer, .worker = pid, .channel = channel[0] };
-	enter(slot, SLOT_GREETING, supervisor->settings->handshake_ns);
+	set_state(slot, SLOT_HANDSHAKING, supervisor->settings->handshake_ns);
 	return 0;
 }
 
@@ -163,10 +164,10 @@ static void accept_client(struct supervisor *supervisor, const struct listener *
 	int r;
 
 	if (!slot) {
-		slot = oldest_slot(supervisor, SLOT_GREETING);
+		slot = oldest_slot(supervisor, SLOT_HANDSHAKING);
 		if (slot && now_ns() - slot->since >= EVICTION_NS) {
-			say("%s: dropped in mid-handshake, since others are waiting",
-			    slot->peer.name);
+			log_line("%s: dropped in mid-handshake, since others are waiting",
+				 slot->peer.name);
 			kill_worker(slot);
 		}
 		supervisor->resume_at = deadline_after(BACK_OFF_NS);
@@ -183,17 +184,17 @@ static void accept_client(struct supervisor *supervisor, const struct listener *
 			close_peer(&peer);
 	}
 	if (r < 0) {
-		say("%s", error_text());
+		log_line("%s", error_text());
 		supervisor->resume_at = deadline_after(BACK_OFF_NS);
 	}
 }
 
-static void linger(struct slot *slot)
+static void start_draining(struct slot *slot)
 {
 	if (slot->peer.in == slot->peer.out && shutdown(slot->peer.out, SHUT_WR) == 0)
-		enter(slot, SLOT_LINGERING, GRACE_NS);
+		set_state(slot, SLOT_DRAINING, GRACE_NS);
 	else
-		release(slot);
+		close_slot(slot);
 }
 
 static void send_epitaph(struct slot *slot)
@@ -202,24 +203,25 @@ static void send_epitaph(struct slot *slot)
 
 	memcpy(epitaph.text, WEIR_WIRE_EPITAPH, sizeof(epitaph.text));
 	if (write(slot->peer.out, &epitaph, sizeof(epitaph)) >= 0 || errno != EAGAIN)
-		linger(slot);
+		start_draining(slot);
 }
 
-static void bury(struct slot *slot, int status)
+static void on_worker_exit(struct slot *slot, int status)
 {
 	slot->worker = 0;
 	slot->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	if (slot->state == SLOT_KILLED) {
-		release(slot);
+		close_slot(slot);
 	} else if (status == 0) {
-		linger(slot);
+		start_draining(slot);
 	} else {
 		if (slot->signal)
-			say("%s: its worker crashed: %s", slot->peer.name, strsignal(slot->signal));
+			log_line("%s: its worker crashed: %s", slot->peer.name,
+				 strsignal(slot->signal));
 		else
-			say("%s: its worker crashed: exit status %d", slot->peer.name,
-			    WEXITSTATUS(status));
-		enter(slot, SLOT_MOURNING, GRACE_NS);
+			log_line("%s: its worker crashed: exit status %d", slot->peer.name,
+				 WEXITSTATUS(status));
+		set_state(slot, SLOT_CRASHED, GRACE_NS);
 	}
 }
 
@@ -234,10 +236,10 @@ static void reap(struct supervisor *supervisor)
 		    waitid(P_PID, slot->worker, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
 		    !info.si_pid)
 			continue;
-		/* Before its number is free for another. */
+		/* Ends its process group before the pid is reaped, and can become another's. */
 		kill(-slot->worker, SIGKILL);
 		waitpid(slot->worker, &status, 0);
-		bury(slot, status);
+		on_worker_exit(slot, status);
 		supervisor->resume_at = 0;
 	}
 }
@@ -257,28 +259,45 @@ static struct pollfd interest_in_peer(const struct slot *slot)
 	switch (slot->state) {
 	case SLOT_SERVING:
 		return (struct pollfd){ slot->peer.in, POLLRDHUP, 0 };
-	case SLOT_MOURNING:
+	case SLOT_CRASHED:
 		return (struct pollfd){ slot->peer.out, POLLOUT, 0 };
-	case SLOT_LINGERING:
+	case SLOT_DRAINING:
 		return (struct pollfd){ slot->peer.in, POLLIN, 0 };
-	default:
-		return (struct pollfd){ -1, 0, 0 };
+	case SLOT_FREE:
+	case SLOT_HANDSHAKING:
+	case SLOT_LEAVING:
+	case SLOT_KILLED:
+		break;
 	}
+	return (struct pollfd){ -1, 0, 0 };
+}
+
+static void drain(struct slot *slot)
+{
+	char ignored[16384];
+	const ssize_t n = read(slot->peer.in, ignored, sizeof(ignored));
+
+	if (n == 0 || (n < 0 && errno != EAGAIN))
+		close_slot(slot);
 }
 
 static void on_peer(struct slot *slot)
 {
-	char ignored[16384];
-	ssize_t n;
-
-	if (slot->state == SLOT_SERVING) {
-		enter(slot, SLOT_LEAVING, GRACE_NS);
-	} else if (slot->state == SLOT_MOURNING) {
+	switch (slot->state) {
+	case SLOT_SERVING:
+		set_state(slot, SLOT_LEAVING, GRACE_NS);
+		break;
+	case SLOT_CRASHED:
 		send_epitaph(slot);
-	} else {
-		n = read(slot->peer.in, ignored, sizeof(ignored));
-		if (n == 0 || (n < 0 && errno != EAGAIN))
-			release(slot);
+		break;
+	case SLOT_DRAINING:
+		drain(slot);
+		break;
+	case SLOT_FREE:
+	case SLOT_HANDSHAKING:
+	case SLOT_LEAVING:
+	case SLOT_KILLED:
+		break;
 	}
 }
 
@@ -288,25 +307,25 @@ static void on_channel(struct supervisor *supervisor, struct slot *slot)
 	char question;
 
 	if (read(slot->channel, &question, 1) == 1 && write(slot->channel, &room, 1) == 1 && room)
-		enter(slot, SLOT_SERVING, INT64_MAX);
+		set_state(slot, SLOT_SERVING, INT64_MAX);
 	else
-		enter(slot, SLOT_LEAVING, GRACE_NS);
+		set_state(slot, SLOT_LEAVING, GRACE_NS);
 }
 
 static void on_deadline(struct slot *slot)
 {
-	if (slot->state == SLOT_GREETING)
-		say("%s: no handshake in time (--handshake-timeout)", slot->peer.name);
+	if (slot->state == SLOT_HANDSHAKING)
+		log_line("%s: no handshake in time (--handshake-timeout)", slot->peer.name);
 	if (slot->worker)
 		kill_worker(slot);
 	else
-		release(slot);
+		close_slot(slot);
 }
 
-static void turn(struct supervisor *supervisor)
+static void poll_once(struct supervisor *supervisor)
 {
 	const struct listeners *listeners = supervisor->listeners;
-	struct pollfd *doors = supervisor->fds + 1, *peers = doors + listeners->count;
+	struct pollfd *sockets = supervisor->fds + 1, *peers = sockets + listeners->count;
 	struct pollfd *channels = peers + supervisor->n_slots;
 	const bool paused = now_ns() < supervisor->resume_at;
 	int64_t deadline = paused ? supervisor->resume_at : INT64_MAX;
@@ -314,15 +333,16 @@ static void turn(struct supervisor *supervisor)
 
 	supervisor->fds[0] = (struct pollfd){ supervisor->signal_fd, POLLIN, 0 };
 	for (size_t i = 0; i < listeners->count; i++)
-		doors[i] = (struct pollfd){ paused ? -1 : listeners->at[i].fd, POLLIN, 0 };
+		sockets[i] = (struct pollfd){ paused ? -1 : listeners->at[i].fd, POLLIN, 0 };
 	for (size_t i = 0; i < supervisor->n_slots; i++) {
 		peers[i] = interest_in_peer(&slots[i]);
 		channels[i] = (struct pollfd){ slots[i].channel, POLLIN, 0 };
-		deadline = slots[i].deadline < deadline ? slots[i].deadline : deadline;
+		if (slots[i].deadline < deadline)
+			deadline = slots[i].deadline;
 	}
-	io_poll(supervisor->fds, channels + supervisor->n_slots - supervisor->fds, deadline);
+	io_poll(supervisor->fds, supervisor->n_fds, deadline);
 
-	/* Those who have left first, so that their places are free for those who ask. */
+	/* Clients that have left come first, so that their places are free for new ones. */
 	for (size_t i = 0; i < supervisor->n_slots; i++) {
 		if (peers[i].revents)
 			on_peer(&slots[i]);
@@ -330,13 +350,13 @@ static void turn(struct supervisor *supervisor)
 	if (supervisor->fds[0].revents)
 		take_signals(supervisor);
 	for (size_t i = 0; i < supervisor->n_slots; i++) {
-		if (channels[i].revents && slots[i].state == SLOT_GREETING)
+		if (channels[i].revents && slots[i].state == SLOT_HANDSHAKING)
 			on_channel(supervisor, &slots[i]);
 		if (now_ns() >= slots[i].deadline)
 			on_deadline(&slots[i]);
 	}
 	for (size_t i = 0; i < listeners->count; i++) {
-		if (doors[i].revents)
+		if (sockets[i].revents)
 			accept_client(supervisor, &listeners->at[i]);
 	}
 }
@@ -353,12 +373,13 @@ static void stop_workers(struct supervisor *supervisor)
 		if (slot->worker)
 			waitpid(slot->worker, NULL, 0);
 		if (slot->state != SLOT_FREE)
-			release(slot);
+			close_slot(slot);
 	}
 }
 
 static int open_signals(void)
 {
+	struct sigaction hangup;
 	sigset_t signals;
 	int fd;
 
@@ -368,6 +389,9 @@ static int open_signals(void)
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
+	/* A blocked signal arrives even if it is ignored, as nohup has this one. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	return fd < 0 ? fail_errno("cannot watch for signals") : fd;
@@ -386,7 +410,7 @@ static int run(struct supervisor *supervisor, const struct peer *only)
 	listeners_announce(supervisor->listeners);
 	notify_manager("READY=1");
 	while (!supervisor->stopping && !(only && supervisor->slots->state == SLOT_FREE))
-		turn(supervisor);
+		poll_once(supervisor);
 	notify_manager("STOPPING=1");
 	stop_workers(supervisor);
 	return 0;
@@ -405,8 +429,8 @@ int supervise(struct settings *settings, const struct listeners *listeners, cons
 	if (supervisor.signal_fd < 0)
 		return supervisor.signal_fd;
 	supervisor.slots = calloc(supervisor.n_slots, sizeof(*supervisor.slots));
-	supervisor.fds = calloc(1 + listeners->count + 2 * supervisor.n_slots,
-				sizeof(*supervisor.fds));
+	supervisor.n_fds = 1 + listeners->count + 2 * supervisor.n_slots;
+	supervisor.fds = calloc(supervisor.n_fds, sizeof(*supervisor.fds));
 	r = supervisor.slots && supervisor.fds ? run(&supervisor, only) : fail_memory();
 	free(supervisor.fds);
 	free(supervisor.slots);

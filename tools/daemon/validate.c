@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Finds spirv-val, and runs it on a client's module. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "lib/base/error.h"
 #include "lib/io/child.h"
 #include "tools/daemon/validate.h"
 
@@ -21,7 +22,9 @@ static const char *find_in(const char *directories)
 		snprintf(path, sizeof(path), "%.*s/spirv-val", length, directories);
 		if (path[0] == '/' && length && access(path, X_OK) == 0)
 			return path;
-		directories += length + (directories[length] == ':');
+		directories += length;
+		if (*directories == ':')
+			directories++;
 	}
 	return NULL;
 }
@@ -44,7 +47,7 @@ static const char *environment_for(uint32_t version)
 
 static int run_validator(const char *validator, uint32_t version, int input, int output)
 {
-	/* Layouts are the driver's affair: none of them can reach outside a robust buffer. */
+	/* Any block layout is allowed, since none can reach outside a robust buffer. */
 	const char *const argv[] = {
 		validator, "--target-env", environment_for(version), "--scalar-block-layout", "-",
 		NULL
@@ -70,7 +73,7 @@ int validate_module(const char *validator, const void *module, size_t size, uint
 {
 	/* Files in memory: the root may be read-only, and pipes could fill. */
 	const int input = memfd_create("module", MFD_CLOEXEC);
-	const int output = memfd_create("verdict", MFD_CLOEXEC);
+	const int output = memfd_create("output", MFD_CLOEXEC);
 	int r;
 
 	if (input < 0 || output < 0 || pwrite(input, module, size, 0) != (ssize_t)size)

@@ -3,7 +3,7 @@
 #ifndef WEIR_DAEMON_VALIDATE_H
 #define WEIR_DAEMON_VALIDATE_H
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 /* Looks in $PATH, or without one in the usual places.  NULL if it is not installed. */
 const char *validator_find(void);

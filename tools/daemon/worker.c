@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* A worker's life: the handshake, admission by the supervisor, and then the session. */
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/daemon/say.h"
+#include "tools/daemon/log.h"
 #include "tools/daemon/session.h"
 #include "tools/daemon/worker.h"
 
@@ -27,9 +28,10 @@ static int receive_open(struct io_link *link, struct weir_wire_open *open)
 	struct weir_wire_header header;
 	int r = io_link_receive_all(link, &header, sizeof(header), NEVER);
 
+	if (r == 0 && header.type != WEIR_WIRE_OPEN)
+		r = malformed("the first request must be to open");
 	if (r == 0)
-		r = header.type == WEIR_WIRE_OPEN ? wire_check_request(&header) :
-						    malformed("the first request must be to open");
+		r = wire_check_request(&header);
 	if (r == 0)
 		r = io_link_receive_all(link, open, sizeof(*open), NEVER);
 	if (r == 0 && !memchr(open->device, 0, sizeof(open->device)))
@@ -59,11 +61,11 @@ static int admit(struct io_link *link, const struct settings *settings, int supe
 	if (r == 0)
 		r = ask_for_room(settings, supervisor);
 	if (r == 0)
-		r = session_open(link, settings, open.device, out);
+		r = session_open(link, settings, &open, out);
 	if (r < 0) {
 		outbox_init(&outbox);
 		outbox_say_goodbye(&outbox, link, r);
-		outbox_clear(&outbox);
+		outbox_fini(&outbox);
 	}
 	return r;
 }
@@ -95,13 +97,13 @@ void worker_main(struct settings *settings, const struct peer *peer, int supervi
 	if (r == 0)
 		r = session_run(session);
 	if (r != -ECONNRESET)
-		say("%s: %s", peer->name, error_text());
+		log_line("%s: %s", peer->name, error_text());
 
 	/* Only the end of the process stops a kernel that hangs. */
 	if (session && session_is_busy(session))
 		_exit(EXIT_SUCCESS);
 	if (session)
-		session_free(session);
-	io_link_release(&link);
+		session_close(session);
+	io_link_fini(&link);
 	exit(EXIT_SUCCESS);
 }

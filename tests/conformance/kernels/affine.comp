@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// dst[i] = src[i] * factor + addend.
 #version 450
 
 layout(local_size_x = 64) in;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Writes out its specialization constants.
 #version 450
 
 layout(local_size_x = 1, local_size_x_id = 0) in;

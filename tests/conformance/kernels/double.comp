@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Needs 64-bit floats.
 #version 450
 
 layout(local_size_x = 1) in;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Uses an image, which weir refuses.
 #version 450
 
 layout(local_size_x = 1) in;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Uses a second descriptor set, which weir refuses.
 #version 450
 
 layout(local_size_x = 1) in;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Needs subgroup operations.
 #version 450
 #extension GL_KHR_shader_subgroup_basic : require
 
