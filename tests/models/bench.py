@@ -1,182 +1,150 @@
 # SPDX-License-Identifier: MIT
-"""bench.py FOLDER: weir and IREE's Vulkan runtime, turn by turn on the same kernels and device."""
+"""bench.py FOLDER [NAME]...: weir beside a yardstick, turn by turn on the same device, in fp32.
 
-import importlib.resources
+The yardstick is ncnn's Vulkan back end or, for MiniLM, weir itself on kernels compiled by IREE.
+That of a quantised model is its float form.
+$ROUNDS is the number of turns that each side gets.
+"""
+
 import json
 import os
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from check import compare
-from zoo import BUILD, MODELS, Folder
+import to_ncnn
+from plans import WEIR, Failure, Plan, call, save_limits
+from reference import Reference
+from runners import Ncnn, Runner, Weir
+from zoo import Folder, chosen
 
-ROUNDS = int(os.environ.get("ROUNDS", "1"))
-CACHED_STARTS = 3
-IREE = Path(str(importlib.resources.files("iree._runtime_libs")))
-GLIBC = re.compile(r"lib(c|m|dl|pthread|rt)\.so")
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
+
+INFERENCE = "one inference, ms"
+COLD_TIME, COLD_PEAK = "first result, cold, ms", "peak memory, cold, MiB"
+CACHED_TIME, CACHED_PEAK = "first result, cached, ms", "peak memory, cached, MiB"
+
+# The most that the plan for the device may take, as a share of the yardstick.
+BESIDE_NCNN = {INFERENCE: 0.8, COLD_TIME: 1.0, COLD_PEAK: 0.5, CACHED_PEAK: 0.5}
+BESIDE_IREE = {INFERENCE: 0.5}
+BENCHED = ("resnet18", "mobilenetv3", "yolo", "minilm", "minilm-int8", "resnet18-qdq")
+
+# What ncnn is tried without, since its defaults are not the fastest on every device.
+NCNN_TRIALS: list[list[str]] = [
+    [],
+    ["winograd43_convolution"],
+    ["winograd_convolution"],
+    ["sgemm_convolution"],
+    ["subgroup_ops"],
+]
 
 Figures = dict[str, float]
 
 
-class Runtime:
-    """A runtime's native programs. Python is in neither."""
-
-    name: str
-    program: Path
-    own: Path  # libraries in this folder are its own
-    environment: dict[str, str]
-
-    def once(self, folder: Folder, result: Path) -> list[str]:
-        """The command that runs the model once."""
-        raise NotImplementedError
-
-    def inference_ms(self, folder: Folder, cache: Path) -> float:
-        """The wall time of a run that is not the process's first."""
-        raise NotImplementedError
-
-    def call(self, command: Sequence[str | Path], cache: Path) -> str:
-        # Both weir's pipeline cache and Mesa's shader cache live under this folder.
-        environment = os.environ | self.environment | {"XDG_CACHE_HOME": str(cache)}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"{self.name} failed:\n{done.stderr}")
-        return done.stdout
-
-    def start(self, folder: Folder, cache: Path, result: Path) -> tuple[float, float]:
-        """Milliseconds until a new process has written @result, and its peak memory in MiB."""
-        peak = cache / "peak"
-        result.unlink(missing_ok=True)
-        began = time.time()
-        # A child of this process would inherit its peak, so GNU time goes between.
-        self.call(["time", "-f%M", "-o", peak, *self.once(folder, result)], cache)
-        return 1000 * (result.stat().st_mtime - began), int(peak.read_text()) / 1024
-
-    def sizes(self, scratch: Path) -> Figures:
-        def kib(files: list[Path]) -> float:
-            total = 0
-            for file in files:
-                subprocess.run(["strip", "-o", scratch / "stripped", file], check=True)
-                total += (scratch / "stripped").stat().st_size
-            return total / 1024
-
-        linked = map(Path, re.findall(r"=> (/.*) \(", self.call(["ldd", self.program], scratch)))
-        files = [self.program, *(path for path in linked if not GLIBC.match(path.name))]
-        return {
-            "Runner and its own libraries, KiB": kib([f for f in files if self.own in f.parents]),
-            "With all it links but glibc, KiB": kib(files),
-        }
+def fastest_ncnn(folder: Folder, reference: Reference, device: str) -> Ncnn:
+    stem = to_ncnn.convert(folder)
+    times = {Ncnn(folder, stem, reference, device, off): float("inf") for off in NCNN_TRIALS}
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(min(ROUNDS, 2)):
+            for ncnn, best in times.items():
+                times[ncnn] = min(best, ncnn.inference_ms(Path(cache)))
+    trials = (f"without {n.off[0]} {ms:,.0f}" if n.off else f"{ms:,.0f}" for n, ms in times.items())
+    print(f"ncnn's options, in ms; the fastest goes on: defaults {', '.join(trials)}.\n")
+    return min(times, key=times.__getitem__)
 
 
-class Weir(Runtime):
-    name = "weir"
-
-    def __init__(self, scratch: Path) -> None:
-        """Installs weir, since the build tree has only libtool's wrapper script."""
-        self.own = scratch / "installed"
-        install = ["make", "-s", "-C", str(BUILD), "install-exec", f"DESTDIR={self.own}"]
-        subprocess.run(install, check=True, capture_output=True)
-        self.program = next(self.own.rglob("bin/weir"))
-        libraries = next(self.own.rglob("libweir.so")).parent
-        self.environment = {"LD_LIBRARY_PATH": str(libraries), "WEIR_DEVICE": "vulkan:0"}
-
-    def once(self, folder: Folder, result: Path) -> list[str]:
-        return [str(self.program), "run", *folder.arguments(result)]
-
-    def inference_ms(self, folder: Folder, cache: Path) -> float:
-        scope = ["--round-trip", "--number=1", "--repeat=2", "--min-repeat-ms=0", "--json"]
-        report = self.call([self.program, "bench", *folder.arguments(), *scope], cache)
-        return float(json.loads(report)["min_ms"])
-
-
-class Iree(Runtime):
-    name = "IREE"
-
-    def __init__(self, scratch: Path) -> None:
-        self.own = IREE
-        self.program = IREE / "iree-run-module"
-        self.environment = {}
-        if self.call([self.program, "--list_devices"], scratch).count("vulkan://") != 1:
-            sys.exit("both runtimes must get one device: choose its driver with $VK_ICD_FILENAMES")
-
-    def _arguments(self, folder: Folder) -> list[str]:
-        arguments = [f"--module={folder.module}", "--device=vulkan", "--function=main"]
-        for name, value in folder.inputs().items():
-            # The kernels take each int64 as two words.
-            words = value[..., None].view(np.int32) if value.dtype == np.int64 else value
-            np.save(folder.path / f"{name}.iree.npy", words)
-            arguments.append(f"--input=@{folder.path / name}.iree.npy")
-        return arguments
-
-    def once(self, folder: Folder, result: Path) -> list[str]:
-        return [str(self.program), *self._arguments(folder), f"--output=@{result}"]
-
-    def inference_ms(self, folder: Folder, cache: Path) -> float:
-        scope = ["--benchmark_min_time=1x", "--benchmark_repetitions=3", "--benchmark_format=json"]
-        report = self.call(
-            [IREE / "iree-benchmark-module", *self._arguments(folder), *scope], cache
-        )
-        runs = [run for run in json.loads(report)["benchmarks"] if run["run_type"] == "iteration"]
-        assert all(run["time_unit"] == "ms" for run in runs)
-        return min(float(run["real_time"]) for run in runs[1:])
-
-
-def measure(runtime: Runtime, folder: Folder, result: Path) -> Figures:
+def one_turn(runner: Runner) -> Figures:
     with tempfile.TemporaryDirectory() as name:
         cache = Path(name)
-        cold_ms, cold_peak = runtime.start(folder, cache, result)
-        starts = [runtime.start(folder, cache, result) for _ in range(CACHED_STARTS)]
-        cached_ms, cached_peak = map(statistics.median, zip(*starts, strict=True))
+        cold, cached = runner.start(cache), runner.start(cache)
         return {
-            "one inference, ms": runtime.inference_ms(folder, cache),
-            "first result, cold, ms": cold_ms,
-            "first result, cached, ms": cached_ms,
-            "peak memory, cold, MiB": cold_peak,
-            "peak memory, cached, MiB": cached_peak,
+            INFERENCE: runner.inference_ms(cache),
+            COLD_TIME: cold[0],
+            CACHED_TIME: cached[0],
+            COLD_PEAK: cold[1],
+            CACHED_PEAK: cached[1],
         }
 
 
-def print_row(title: str, ours: float, theirs: float) -> None:
-    print(f"| {title} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} |", flush=True)
+def measure(runners: list[Runner]) -> list[Figures]:
+    """Each runner's best times, since other work only ever adds to them, and median memory."""
+    turns: dict[Runner, list[Figures]] = {runner: [] for runner in runners}
+    for number in range(ROUNDS):
+        for runner in reversed(runners) if number % 2 else runners:
+            turns[runner].append(one_turn(runner))
+
+    def summary(row: str, samples: list[float]) -> float:
+        return min(samples) if row.endswith("ms") else statistics.median(samples)
+
+    return [
+        {row: summary(row, [turn[row] for turn in own]) for row in own[0]} for own in turns.values()
+    ]
 
 
-def bench_model(folder: Folder, runtimes: Sequence[Runtime], scratch: Path) -> None:
-    samples: dict[str, dict[Runtime, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for turn in range(ROUNDS):
-        for runtime in reversed(runtimes) if turn % 2 else runtimes:
-            for title, figure in measure(runtime, folder, scratch / f"{runtime.name}.npy").items():
-                samples[title][runtime].append(figure)
-        same, words = compare(*(np.load(scratch / f"{runtime.name}.npy") for runtime in runtimes))
-        if not same:
-            sys.exit(f"{folder.model.name}: the runtimes disagree: {words}")
-    for title, figures in samples.items():
-        medians = (statistics.median(figures[runtime]) for runtime in runtimes)
-        print_row(f"{folder.model.name}: {title}", *medians)
+def print_table(yardstick: str, targets: Figures, figures: list[Figures]) -> None:
+    theirs, fitted, default = figures
+    print(f"| | {yardstick} | weir, `--limits` | Ratio | Target | weir, default | Ratio |")
+    print("|---|--:|--:|--:|---|--:|--:|")
+    for row, base in theirs.items():
+        ratio, target = fitted[row] / base, targets.get(row)
+        verdict = f"{target}, {'met' if ratio <= target else 'missed'}" if target else ""
+        print(
+            f"| {row} | {base:,.0f} | {fitted[row]:,.0f} | {ratio:.2f} | {verdict} "
+            f"| {default[row]:,.0f} | {default[row] / base:.2f} |"
+        )
 
 
-def main() -> None:
-    folders = [Folder(Path(sys.argv[1]).absolute(), model) for model in MODELS]
-    for folder in folders:
-        if not folder.plan.exists():
-            folder.prepare()
+def bench_quantised(folder: Folder) -> None:
+    """make check-models holds their results to ONNX Runtime's."""
+    (original,) = chosen([folder.model.float_form])
+    forms, limits = (
+        (Folder(folder.path.parent, original), folder),
+        save_limits(folder.path / "device.json"),
+    )
+    print("| One inference, ms | Float form | Quantised | Ratio |\n|---|--:|--:|--:|")
+    for name, options in ("device", limits), ("default", []):
+        plans = [Plan(form, name, options) for form in forms]
+        reports = (
+            call([WEIR, "bench", *p.inputs(), "--device=vulkan", "--json"]) for p in plans * ROUNDS
+        )
+        times = [json.loads(report.stdout)["min_ms"] for report in reports]
+        floats, integers = min(times[::2]), min(times[1::2])
+        print(f"| {name} plan | {floats:,.1f} | {integers:,.1f} | {integers / floats:.2f} |")
 
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        runtimes = (Weir(scratch), Iree(scratch))
-        print("| | weir | IREE | weir / IREE |\n|---|--:|--:|--:|")
-        for folder in folders:
-            bench_model(folder, runtimes, scratch)
-        ours, theirs = (runtime.sizes(scratch) for runtime in runtimes)
-        for title in ours:
-            print_row(title, ours[title], theirs[title])
+
+def bench(folder: Folder, device: str) -> None:
+    if folder.model.float_form:
+        bench_quantised(folder)
+        return
+    reference = Reference(folder)
+    limits = save_limits(folder.path / "device.json")
+    plans = Plan(folder, "device", limits), Plan(folder, "default")
+    ours = [Weir(plan, reference) for plan in plans]
+    if folder.model.name == "minilm":
+        compiled = Plan(folder, "iree", [f"--iree-module={folder.path / 'model.vmfb'}"])
+        print_table("IREE's kernels", BESIDE_IREE, measure([Weir(compiled, reference), *ours]))
+    else:
+        print_table("ncnn", BESIDE_NCNN, measure([fastest_ncnn(folder, reference, device), *ours]))
+
+
+def main(root: str, *names: str) -> int:
+    """A missed target is reported but is no failure: it depends on the device."""
+    models, status = chosen(names, BENCHED), 0
+    (device,) = json.loads(call([WEIR, "info", "--device=vulkan", "--json"]).stdout)["devices"]
+    print(f"{device['model']}, {device['driver']}; rounds: {ROUNDS}")
+    for model in models:
+        print(f"\n### {model.name}\n", flush=True)
+        try:
+            bench(Folder(Path(root), model), device["model"])
+        except Failure as failure:
+            print(f"FAIL: {failure}")
+            status = 1
+    return status
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except Failure as error:
+        sys.exit(str(error))

@@ -65,30 +65,39 @@ class Bench:
         path.write_text(json.dumps({"devices": [device | changes]}))
         return "--limits", path
 
-    def compare(self, inputs, tolerance=1e-4):
-        """Asserts that the imported plan gives what ONNX Runtime gives."""
-        session = onnxruntime.InferenceSession(self.model)
-        names = [output.name for output in session.get_outputs()]
+    def compare(self, inputs, tolerance=1e-4, expected=None):
+        """Asserts that the imported plan gives what is @expected, or else ONNX Runtime's."""
+        if expected is None:
+            session = onnxruntime.InferenceSession(self.model)
+            names = [output.name for output in session.get_outputs()]
+            expected = dict(zip(names, session.run(names, inputs), strict=True))
         arguments = []
         for index, (name, value) in enumerate(inputs.items()):
             np.save(self.folder / f"in{index}.npy", value)
             arguments += ["-i", f"{name}={self.folder}/in{index}.npy"]
-        for index, name in enumerate(names):
+        for index, name in enumerate(expected):
             arguments += ["-o", f"{name}={self.folder}/out{index}.npy"]
         weir("run", self.output / "plan.json", *arguments)
 
-        for index, expected in enumerate(session.run(names, inputs)):
-            print("comparing", names[index])
+        for index, (name, wanted) in enumerate(expected.items()):
+            print("comparing", name)
             actual = np.load(self.folder / f"out{index}.npy")
-            if expected.dtype.kind == "f":
-                np.testing.assert_allclose(actual, expected, tolerance, tolerance, strict=True)
+            if wanted.dtype.kind == "f":
+                np.testing.assert_allclose(actual, wanted, tolerance, tolerance, strict=True)
             else:
-                np.testing.assert_array_equal(actual, expected, strict=True)
+                np.testing.assert_array_equal(actual, wanted, strict=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PATH", str(BUILD / "tools/weir"), prepend=os.pathsep)
+        patch.setenv("WEIR_DEVICE", "vulkan:0")
+        patch.setenv("GALLIVM_PERF", "nopt")  # halves lavapipe's time to compile a kernel
+        yield
 
 
 @pytest.fixture
-def bench(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("PATH", str(BUILD / "tools/weir"), prepend=os.pathsep)
-    monkeypatch.setenv("WEIR_DEVICE", "vulkan:0")
+def bench(tmp_path, capsys):
     return Bench(tmp_path, capsys)

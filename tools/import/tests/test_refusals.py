@@ -5,7 +5,6 @@ import json
 import os
 import re
 
-import onnx
 import pytest
 
 DYNAMIC = "(float[n, 4] a, float[n, 4] b) => (float[n, 4] y) { y = Add(a, b) }"
@@ -39,16 +38,12 @@ DYNAMIC = "(float[n, 4] a, float[n, 4] b) => (float[n, 4] y) { y = Add(a, b) }"
             }""",
             ["operator If", "depends on the data"],
         ),
-        ("(float[4] x) => (int64[1, n] y) { y = NonZero(x) }", ["operator NonZero"]),
         ("(string[4] x) => (string[4] y) { y = Identity(x) }", ["'x'", "string"]),
-        ("(float16[4] x) => (float16[4] y) { y = Neg(x) }", ["'x'", "float16", "--limits"]),
         ("(double[4] x) => (double[4] y) { y = Neg(x) }", ["f64", "float64", "--limits"]),
-        ("(uint64[4] x) => (uint64[4] y) { y = Add(x, x) }", ["u64", "int64", "--limits"]),
         ("(bfloat16[4] x) => (bfloat16[4] y) { y = Neg(x) }", ["bfloat16", "'x'"]),
         ("(float[4] x) => (seq(float[4]) y) { y = SequenceConstruct(x) }", ["sequence", "'y'"]),
-        ("(float[0] x) => (float[0] y) { y = Neg(x) }", ["'x'", "empty"]),
         ("(float[2, 3] x) => (float[2, 3] y) { y = MatMul(x, x) }", ["MatMul"]),
-        (DYNAMIC, ["dynamic", "--shape a=nx4"]),
+        (DYNAMIC, ["dynamic", "[n, 4]", "--shape a=1x4"]),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
@@ -73,7 +68,7 @@ def test_shapes(bench, shapes, words):
     assert words in bench.refusal(*(f"--shape={shape}" for shape in shapes))
 
 
-@pytest.mark.parametrize("option", ["--shape=a", "--shape=a=0x4", "--shape=a=-1", "--device=x"])
+@pytest.mark.parametrize("option", ["--shape=a", "--shape=a=4..2", "--shape=a=-1", "--device=x"])
 def test_usage(bench, option):
     with pytest.raises(SystemExit, match="2"):
         bench.attempt(option)
@@ -86,15 +81,8 @@ def test_files_that_are_no_models(bench, contents):
     assert "model.onnx" in bench.refusal()
 
 
-def test_models_over_2_gib_are_refused_unread(bench):
-    bench.build("(int32[1] i) => (float[1] y) { y = Gather(w, i) }")
-    model = onnx.load(bench.model)
-    weights = model.graph.initializer.add(name="w", dims=[2**29], data_type=onnx.TensorProto.FLOAT)
-    weights.data_location = onnx.TensorProto.EXTERNAL
-    weights.external_data.add(key="location", value="never-opened.bin")
-    bench.model.write_bytes(model.SerializeToString())
-    assert "the limit is 2 GiB" in bench.refusal()
-
+def test_a_file_over_2_gib_is_refused_unread(bench):
+    bench.build(DYNAMIC)
     os.truncate(bench.model, 2**31)
     assert "2,147,483,648 bytes" in bench.refusal()
 
@@ -102,7 +90,7 @@ def test_models_over_2_gib_are_refused_unread(bench):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"max_storage_bindings": 2}, "operator Add (output 'y'): its kernel needs max_storage_b"),
+        ({"max_storage_bindings": 1}, "node 'Add of y': its kernel needs max_storage_bindings"),
         ({"max_groups": [1, 1]}, '"max_groups" is missing or malformed'),
         ({"storage_alignment": 48}, "not a power of two"),
         ({"spirv_version": "1.0"}, "need 1.3"),

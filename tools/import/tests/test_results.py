@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Imported graphs give ONNX Runtime's results."""
 
+import json
+import re
+
 import numpy as np
 import onnx
 import pytest
-from weir_import.spirv import reflect
+from weir_import.device import weir
+from weir_import.fallback.spirv import reflect
+from weir_import.ops import operators
 
 ATTENTION = """(int64[batch, tokens] ids, int64[batch, tokens] mask) => (float[batch, tokens, 64] y)
 {
@@ -40,10 +45,20 @@ def test_convolutions_both_ways(bench):
         depthwise=bench.floats(8, 1, 3, 3),
         dense=bench.floats(5, 8),
     )
+    for options in ([], ["--direct-convolutions"]):
+        bench.plan(*options)
+        bench.compare({"x": bench.floats(1, 3, 18, 18)}, 1e-3)
+
+
+def test_direct_convolutions_take_less_memory(bench):
+    bench.build(
+        "(float[1, 64, 34, 34] x) => (float[1, 64, 32, 32] y) { y = Conv(x, w) }",
+        w=bench.floats(64, 64, 3, 3) / 24,
+    )
     sizes = []
     for options in ([], ["--direct-convolutions"]):
         sizes.append(scratch(bench.plan(*options)))
-        bench.compare({"x": bench.floats(1, 3, 18, 18)}, 1e-3)
+        bench.compare({"x": bench.floats(1, 64, 34, 34)})
     assert sizes[1] < sizes[0]
 
 
@@ -127,10 +142,64 @@ def test_int64_keeps_its_type_and_sign_without_int64(bench):
         }""",
         zero=0,
     )
-    status, messages = bench.attempt()
+    assert bench.attempt() == (0, "")
+    bench.compare({"a": np.array([0, 1, -1, 2**63 - 1, -(2**40)]), "x": bench.floats(3, 7)})
+
+    status, messages = bench.attempt("--iree-module", bench.folder / "model.vmfb")
     assert status == 0
     assert "must fit in 32 bits" in messages
     bench.compare({"a": np.array([0, 1, -1, 2**31 - 1, -(2**30)]), "x": bench.floats(3, 7)})
+
+
+def test_f16_and_u64_need_no_device_features(bench):
+    bench.build(
+        "(float16[3] h, uint64[3] u) => (float16[3] n, uint64[3] s) { n = Neg(h) s = Add(u, u) }"
+    )
+    bench.plan()
+    assert not any(reflect(path.read_bytes()).features for path in bench.output.rglob("*.spv"))
+    bench.compare({"h": np.float16([1, -65504, 6e-8]), "u": np.uint64([1, 2**63 + 5, 2**32])}, 0)
+
+
+def test_two_bindings_are_enough_for_a_sum(bench):
+    bench.build("(float[5] a, float[5] b) => (float[5] y) { y = Add(a, b) }")
+    plan = bench.plan(*bench.limits(max_storage_bindings=2))
+    assert max(len(step.get("bind", ())) for step in plan["steps"]) == 2
+    bench.compare({"a": bench.floats(5), "b": bench.floats(5)})
+
+
+def test_a_node_of_irees_among_our_own(bench, monkeypatch):
+    monkeypatch.delitem(operators(), "Det")
+    bench.build(
+        """(float[3, 3, 5] x) => (float[5] y) {
+            t = Transpose<perm = [2, 0, 1]>(x)
+            [volume] d = Det(t)
+            y = Softmax(d)
+        }"""
+    )
+    status, messages = bench.attempt()
+    assert status == 0
+    assert messages == (
+        "weir-import: operator Det (node 'volume') has no kernel in weir, and runs on IREE's\n"
+    )
+    last = json.loads((bench.output / "plan.nodes.json").read_text())["steps"][-1]
+    assert last["kernel"].startswith("softmax")
+    bench.compare({"x": bench.floats(3, 3, 5)})
+
+
+def test_a_profile_names_the_nodes_of_each_step(bench):
+    bench.build(
+        """(float[4, 4] x) => (float[4, 4] y) {
+            [product] p = MatMul(x, x)
+            [rectifier] r = Relu(p)
+            [shares] y = Softmax(r)
+        }"""
+    )
+    bench.plan()
+    steps = json.loads((bench.output / "plan.nodes.json").read_text())["steps"]
+    assert [step["nodes"] for step in steps] == [["product", "rectifier"], ["shares"]]
+    profile = weir("bench", "--profile", str(bench.output / "plan.json"))
+    assert re.search(r"matmul.*product", profile)
+    assert re.search(r"softmax.*shares", profile)
 
 
 def test_wide_and_narrow_types_where_the_device_has_them(bench):
@@ -244,5 +313,10 @@ def test_a_new_plan_replaces_the_old_and_spares_other_files(bench):
     plan = bench.plan()
 
     files = {str(p.relative_to(bench.output)) for p in bench.output.rglob("*") if p.is_file()}
-    assert files == {"plan.json", "labels.txt", *(k["spirv"] for k in plan["kernels"].values())}
+    assert files == {
+        "plan.json",
+        "plan.nodes.json",
+        "labels.txt",
+        *(k["spirv"] for k in plan["kernels"].values()),
+    }
     bench.compare({"x": bench.floats(4)})

@@ -30,6 +30,9 @@ class Limits:
     min_subgroup_size: int = 0
     max_subgroup_size: int = 0
     subgroup_operations: int = 0
+    vendor_id: int = 0
+    device_id: int = 0
+    driver_id: int = 0
 
     def has(self, *features: str) -> bool:
         return self.features.issuperset(features)
@@ -38,16 +41,24 @@ class Limits:
     def max_slice_size(self) -> int:
         return min(self.max_buffer_size, self.max_storage_size)
 
-    @property
-    def has_subgroups(self) -> bool:
-        """Whether kernels may reduce across subgroups, which needs their size to be certain."""
-        needed = _SUBGROUP_BASIC | _SUBGROUP_ARITHMETIC | _SUBGROUP_SHUFFLE
+    def _has_subgroups(self, operations: int) -> bool:
+        """Kernels that work across a subgroup need its size to be certain."""
+        needed = _SUBGROUP_BASIC | operations
         certain = self.min_subgroup_size == self.max_subgroup_size or self.has("subgroup_size")
         return self.subgroup_operations & needed == needed and self.subgroup_size > 1 and certain
 
+    @property
+    def can_shuffle(self) -> bool:
+        return self._has_subgroups(_SUBGROUP_SHUFFLE)
+
+    @property
+    def can_reduce(self) -> bool:
+        return self._has_subgroups(_SUBGROUP_SHUFFLE | _SUBGROUP_ARITHMETIC)
+
 
 def _member(device: dict[str, Any], name: str) -> Any:
-    value = device.get(name)
+    # The first release's "weir info" has no ids.
+    value = device.get(name, 0 if name.endswith("_id") else None)
     default = getattr(Limits, name)
     if isinstance(default, frozenset):
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
@@ -74,18 +85,22 @@ def _choose(report: Any, wanted: str | None) -> dict[str, Any]:
     return matching[0]
 
 
+def parse_limits(report: str | bytes, wanted: str | None) -> Limits:
+    """The limits of device @wanted, or of the only one, in the output of "weir info --json"."""
+    device = _choose(json.loads(report), wanted)
+    version = str(device.get("spirv_version"))
+    if not version.replace(".", "", 1).isdecimal():
+        raise ValueError('"spirv_version" is missing or malformed')
+    if tuple(map(int, version.split("."))) < SPIRV_VERSION:
+        raise ValueError(f"the device takes SPIR-V {version}, and the kernels need 1.3")
+    limits = Limits(**{field.name: _member(device, field.name) for field in fields(Limits)})
+    if limits.storage_alignment.bit_count() != 1:
+        raise ValueError('"storage_alignment" is not a power of two')
+    return limits
+
+
 def read_limits(path: Path, wanted: str | None) -> Limits:
-    """The limits of device @wanted, or of the only one, in a saved "weir info --json"."""
     try:
-        device = _choose(json.loads(path.read_bytes()), wanted)
-        version = str(device.get("spirv_version"))
-        if not version.replace(".", "", 1).isdecimal():
-            raise ValueError('"spirv_version" is missing or malformed')
-        if tuple(map(int, version.split("."))) < SPIRV_VERSION:
-            raise ValueError(f"the device takes SPIR-V {version}, and the kernels need 1.3")
-        limits = Limits(**{field.name: _member(device, field.name) for field in fields(Limits)})
-        if limits.storage_alignment.bit_count() != 1:
-            raise ValueError('"storage_alignment" is not a power of two')
+        return parse_limits(path.read_bytes(), wanted)
     except (ValueError, RecursionError) as error:
         raise ModelError(f"{path}: {error}") from error
-    return limits

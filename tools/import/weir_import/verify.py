@@ -1,83 +1,139 @@
 # SPDX-License-Identifier: MIT
-"""Runs a plan with weir and the model with ONNX Runtime, since compilers can be wrong."""
+"""--verify: runs a plan with weir and the model with ONNX Runtime, on several sets of inputs."""
 
-import shutil
-import subprocess
-import tempfile
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
 
+from .compare import drifts, first_difference, where_finite
+from .device import DeviceError, OutOfRange, run
+from .dtypes import Array
 from .errors import ModelError
-from .layout import Plan
-from .output import PLAN_FILE, write_plan
+from .model import Source
+from .oracle import Oracle
+from .plan import Plan
+from .probe import Findings, probe
+from .samples import dimensions_at, floats, integers, sample, signature
 
-# The largest error allowed, as a share of an output's largest magnitude, by its size in bytes.
-_TOLERANCE = {2: 2e-2, 4: 1e-3, 8: 1e-3}
+log = logging.getLogger(__name__)
 
-
-def _sample(random: np.random.Generator, dtype: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    numpy_type = "?" if dtype == "bool" else f"{dtype[0]}{int(dtype[1:]) // 8}"
-    if dtype[0] == "f":
-        return np.asarray(random.standard_normal(shape), numpy_type)
-    # Wide integers are mostly indices or masks, for which 0 and 1 are valid.
-    return np.asarray(random.integers(128 if dtype[1:] == "8" else 2, size=shape), numpy_type)
+_WIDTHS = 64, 32, 24, 20, 16, 14, 12, 10, 8, 6, 4, 3, 2  # in bits, to try an integer input at
+_HALF_BITS, _SINGLE_BITS = 8, 32
 
 
-def _reference(model: Path, inputs: dict[str, NDArray[Any]], names: list[str]) -> list[Any]:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    try:
-        return list(onnxruntime.InferenceSession(model, options).run(names, inputs))
-    except Exception as error:  # its errors have no other common base
-        raise ModelError(f"--verify: ONNX Runtime cannot run the model: {error}") from error
+@dataclass(frozen=True)
+class _Trial:
+    title: str
+    inputs: Mapping[str, Array]
+    extreme: bool = False  # the model itself may overflow
+    decisive: bool = True
+    seeded: bool = True
 
 
-def _run(plan: Plan, inputs: dict[str, NDArray[Any]], names: list[str]) -> list[Any]:
-    with tempfile.TemporaryDirectory(prefix="weir-import.") as folder:
-        write_plan(plan, Path(folder))
-        files = {name: Path(folder, f"{n}.npy") for n, name in enumerate([*inputs, *names])}
-        command = ["weir", "run", f"{folder}/{PLAN_FILE}"]
-        for name, file in files.items():
-            if name in inputs:
-                np.save(file, inputs[name])
-            command += ["-i" if name in inputs else "-o", f"{name}={file}"]
-        if subprocess.run(command, check=False).returncode:
-            raise ModelError("--verify: weir cannot run the plan")
-        return [np.load(files[name]) for name in names]
+@dataclass
+class Verifier:
+    path: Path
+    plan: Plan
+    read: Callable[[], Source]
+    compile: Callable[[Source], Plan]  # as the plan was
+    half: bool
+    bounds: Mapping[str, range]  # that --shape gives to what depends on the data
 
+    def _usual(self, oracle: Oracle, given: Mapping[str, Array]) -> dict[str, int]:
+        """Dimensions in the middle of their ranges, unless the model takes only some."""
+        for fraction in (0.5, 0) if self.plan.dimensions else ():
+            values = dimensions_at(self.plan, fraction, given)
+            inputs = sample(signature(self.plan, values)) | dict(given)
+            if not self.plan.objections(values) and oracle.takes(inputs):
+                return values
+        return dimensions_at(self.plan, 1, given)
 
-def require_weir() -> None:
-    if not shutil.which("weir"):
-        raise ModelError("--verify needs the weir command on $PATH")
+    def _trials(self, oracle: Oracle, given: Mapping[str, Array]) -> Iterator[_Trial]:
+        inputs = signature(self.plan, self._usual(oracle, given))
+        plain = sample(inputs)
+        if given:
+            yield _Trial("the given inputs", plain | dict(given), seeded=False)
+        # Where the user has shown what is valid, seeded values need not be.
+        if not given or oracle.takes(plain):
+            yield _Trial("seeded inputs", plain)
+        for title, fraction in ("smallest", 0), ("largest", 1):
+            values = dimensions_at(self.plan, fraction, {})
+            other = signature(self.plan, values)
+            if other == inputs or self.plan.objections(values):
+                continue
+            if oracle.takes(sample(other)):
+                yield _Trial(f"the {title} shapes", sample(other))
+            elif oracle.takes(plain):
+                log.warning(
+                    "--verify: the plan takes its %s shapes, but ONNX Runtime does not", title
+                )
+        # Where the data decides a size, extreme values could have ONNX Runtime fill the memory.
+        if self.bounds:
+            return
+        base = plain | dict(given)
+        only_floats = all(port["dtype"][0] == "f" for port in self.plan.ports("output").values())
+        for name, (dtype, shape) in inputs.items():
+            # Indices and the like have a narrower range, which only the model knows.
+            for bits in (n for n in _WIDTHS if dtype.kind in "iu" and n <= 8 * dtype.itemsize):
+                wide = base | {name: integers(dtype, shape, bits)}
+                if oracle.takes(wide):
+                    # Floats made from the widest integers say more of rounding than of the plan.
+                    rounded = bits > (_HALF_BITS if self.half else _SINGLE_BITS) and only_floats
+                    yield _Trial(f"{name!r} over {bits} bits", wide, True, decisive=not rounded)
+                    break
+        wide = {name: floats(*each) for name, each in inputs.items() if each[0].kind == "f"}
+        # Right ways to compute one thing overflow and cancel at different sizes.
+        if wide and oracle.takes(base | wide):
+            yield _Trial("floats of every size", base | wide, extreme=True, decisive=False)
 
+    def _probe(self, trial: _Trial) -> Findings:
+        return probe(self.path, self.read(), self.compile, trial.inputs, self.half)
 
-def verify(plan: Plan, model: Path) -> None:
-    """Compares the two on seeded random inputs, using $WEIR_DEVICE."""
-    random = np.random.default_rng(0)
-    inputs = {
-        name: _sample(random, buffer["dtype"], buffer["shape"])
-        for name, buffer in plan.buffers.items()
-        if buffer.get("role") == "input"
-    }
-    names = [name for name, buffer in plan.buffers.items() if buffer.get("role") == "output"]
-    results = zip(names, _reference(model, inputs, names), _run(plan, inputs, names), strict=True)
+    def _judge(self, oracle: Oracle, trial: _Trial) -> tuple[bool, str]:
+        expected, actual = oracle.run(trial.inputs), run(self.plan, trial.inputs)
+        if trial.extreme and not any(np.isfinite(each).any() for each in expected.values()):
+            return True, "the model itself overflows, which leaves nothing to compare"
+        if trial.extreme:
+            actual = {name: where_finite(each, expected[name]) for name, each in actual.items()}
+        problem = first_difference(actual, expected, self.half)
+        if not problem:
+            return True, "agrees"
+        try:
+            found = self._probe(trial)
+        except DeviceError:
+            raise
+        except ModelError as error:
+            return False, f"{problem}\n    its nodes cannot be compared one by one: {error}"
+        if found.problem:
+            return False, f"{problem}\n    the first node that differs is {found.problem}"
+        if found.rounds and (trial.extreme or all(drifts(actual[n], expected[n]) for n in actual)):
+            return True, f"each of {found.nodes} nodes agrees, to within one step of rounding"
+        return False, f"{problem}\n    no node differs when every result is kept"
 
-    for name, expected, actual in results:
-        if actual.shape != expected.shape:
-            raise ModelError(f"--verify: {name!r} has shape {actual.shape}, not {expected.shape}")
-        if expected.dtype.kind == "f":
-            scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-            good = np.isclose(actual, expected, 0, _TOLERANCE[expected.itemsize] * scale, True)
-        else:
-            good = actual == expected
-        if not good.all():
-            first = int(np.argmin(good))
-            raise ModelError(
-                f"--verify: {np.count_nonzero(~good)} of the {good.size} values of {name!r} "
-                f"differ from ONNX Runtime's; value {first} is {actual.flat[first]}, "
-                f"not {expected.flat[first]}"
-            )
+    def verify(self, given: Mapping[str, Array]) -> str:
+        """Returns the verdict, or raises it if the plan is wrong."""
+        lines, compared = [], False
+        try:
+            oracle = Oracle(self.path)
+            for trial in self._trials(oracle, given):
+                try:
+                    good, words = self._judge(oracle, trial)
+                except OutOfRange as error:
+                    if not (self.bounds and trial.seeded):
+                        raise
+                    lines.append(f"  {trial.title}: not compared: {error}")
+                    continue
+                compared = True
+                if not good and trial.decisive:
+                    raise ModelError(f"on {trial.title}, {words}")
+                lines.append(f"  {trial.title}: {words if good else f'a caution only: {words}'}")
+            if not compared:
+                raise ModelError(
+                    "\n".join(["no seeded inputs keep its bounds; use --input", *lines])
+                )
+        except ModelError as error:
+            raise ModelError(f"--verify: {error}") from error
+        return "\n".join(["verified against ONNX Runtime:", *lines])
