@@ -6,7 +6,7 @@ JOBS=$(nproc)
 
 # need PACKAGE...: Debian packages.  Stages that run side by side take turns at it.
 need() {
-	flock .ci tools/apt-install "$@"
+	flock .ci scripts/apt-install "$@"
 }
 
 # need_python REQUIREMENT...: PyPI packages, in a virtual environment that goes on the PATH.

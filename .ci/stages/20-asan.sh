@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 export UBSAN_OPTIONS=print_stacktrace=1
 sanitized asan "-fsanitize=address,undefined -fno-sanitize-recover=all" \
-	tests/conformance/on/{vulkan,staged,cpu,no-uring,no-timestamps,lazy} \
+	tests/conformance/on/{staged,cpu,no-uring,lazy} \
 	tests/remote/remote tests/remote/on/tcp-vulkan tests/debug/on/cpu tests/boards/boards \
-	tests/files/files tests/spirv/spirv tests/plan/plan tests/tools/test-run.py
+	tests/pressure/on/staged \
+	tests/files/files tests/spirv/spirv tests/plan/plan tests/tools/test-{run,inspect,nodes,shapes}.py

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 build_tests
-# All but the three slowest, which only repeat the conformance suite in other settings.
-# shellcheck disable=SC2016 # make's variable
-tests=$(make_in build --eval 'list-tests: ; @echo $(TESTS)' list-tests | xargs -n 1 |
-	grep -Ev '/ssh-(cpu|vulkan)$|/test-correct\.py$' | xargs)
-run_tests make_in build check-minimal VERBOSE=1 TESTS="$tests"
+only_lavapipe
+# Those that the missing libraries bear on.
+tests=(tests/{symbols.sh,files/files,conformance/on/vulkan,remote/remote,remote/keys.sh}
+	tests/{plan/plan,tools/test-doctor.py,tools/test-info.py})
+run_tests make_in build check-minimal VERBOSE=1 TESTS="${tests[*]}"
+record "small build" make_in build check-small

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 need bear clang-tidy
-# Only a build tells each file's flags.  Those for size are GCC's alone.
+# Only a build tells each file's flags.
 rm -rf build-tidy
 configure_in build-tidy
 for target in check tests/bench/bench; do
 	bear --append --output build-tidy/compile_commands.json -- \
-		make -s -j"$JOBS" -C build-tidy "$target" TESTS= SIZE_CFLAGS= >/dev/null
+		make -s -j"$JOBS" -C build-tidy "$target" TESTS= >/dev/null
 done
 sources '*.c' | xargs -d '\n' -P "$JOBS" -n 4 clang-tidy --quiet -p build-tidy 2>&1 |
 	sed '/ warnings\? generated\.$/d'

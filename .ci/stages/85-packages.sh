@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-need build-essential debhelper lintian
-configure_in build
-make_in build packages
+need build-essential cmake debhelper lintian
+configure_in build-packages
+record cmake make_in build-packages check-cmake
+make_in build-packages packages
