@@ -48,6 +48,12 @@ include drivers/remote/Makemodule.am
 include tools/daemon/Makemodule.am
 endif
 include tools/import/Makemodule.am
+if ENABLE_GSTREAMER
+include bindings/gstreamer/Makemodule.am
+endif
+include bindings/labgrid/Makemodule.am
+include bindings/python/Makemodule.am
+include bindings/tvm/Makemodule.am
 include data/Makemodule.am
 include man/Makemodule.am
 include examples/Makemodule.am

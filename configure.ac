@@ -48,6 +48,8 @@ AC_DEFUN([WEIR_PART], [
 WEIR_PART([remote], [ENABLE_REMOTE], [leave out remote devices and weir-daemon])
 WEIR_PART([debug-aids], [ENABLE_DEBUG_AIDS], [leave out the checker, the tracer and unwind tables])
 
+m4_include([bindings/gstreamer/configure.m4])
+
 # Only examples/classify needs these, and is left out without them.
 PKG_CHECK_MODULES([PHOTO], [libjpeg libpng >= 1.6], [have_photo=yes], [have_photo=no])
 AM_CONDITIONAL([HAVE_PHOTO], [test "$have_photo" = yes])

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+AM_CONDITIONAL([ENABLE_GSTREAMER], [false])
