@@ -19,6 +19,7 @@ noinst_PROGRAMS =
 pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
+CLEAN_DIRECTORIES =
 EXTRA_DIST = README.md docs quickstart scripts/apt-install
 EXTRA_PROGRAMS =
 PHONY =
@@ -39,24 +40,44 @@ GLSLANG_FLAGS = --quiet --target-env vulkan1.1
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(GLSLANG) $(GLSLANG_FLAGS) -x -o $@ $<
 
 include lib/Makemodule.am
+if ENABLE_PLANS
 include lib/plan/Makemodule.am
+endif
 include drivers/cpu/Makemodule.am
 include drivers/vulkan/Makemodule.am
-include tools/weir/Makemodule.am
 if ENABLE_REMOTE
 include drivers/remote/Makemodule.am
+endif
+if ENABLE_TOOLS
+include tools/weir/Makemodule.am
+endif
+if ENABLE_DAEMON
 include tools/daemon/Makemodule.am
 endif
 include tools/import/Makemodule.am
-if ENABLE_GSTREAMER
+# A binding is distributed even where it cannot be built, so each has its condition inside.
 include bindings/gstreamer/Makemodule.am
-endif
 include bindings/labgrid/Makemodule.am
 include bindings/python/Makemodule.am
 include bindings/tvm/Makemodule.am
 include data/Makemodule.am
 include man/Makemodule.am
+if ENABLE_EXAMPLES
 include examples/Makemodule.am
+endif
 include tests/Makemodule.am
+
+PHONY += clean-directories
+clean-local: clean-directories
+clean-directories:
+	rm -rf $(CLEAN_DIRECTORIES)
+
+# The files of a part that is left out are not listed, so a tarball would lack them.
+PHONY += dist-whole
+dist-hook: dist-whole
+dist-whole:
+if !WHOLE
+	@echo 'A tarball cannot be made with --disable-plans, -tools or -examples.' >&2; exit 1
+endif
 
 .PHONY: $(PHONY)

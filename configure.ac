@@ -23,7 +23,6 @@ AC_CHECK_HEADER([vulkan/vulkan.h], [],
 		[AC_MSG_ERROR([the Vulkan headers are missing (Debian: libvulkan-dev)])])
 AC_CHECK_HEADER([spirv/unified1/spirv.h], [],
 		[AC_MSG_ERROR([the SPIR-V headers are missing (Debian: spirv-headers)])])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 
 # WEIR_LIBRARY(SWITCH, VARIABLE, MODULE, WHAT IS LOST): needed unless --without-SWITCH is given.
 AC_DEFUN([WEIR_LIBRARY], [
@@ -39,14 +38,32 @@ WEIR_LIBRARY([liburing], [LIBURING], [liburing >= 2.2], [move files through thre
 WEIR_LIBRARY([libdrm], [LIBDRM], [libdrm >= 2.4.109], [leave out render nodes and syncobjs])
 WEIR_LIBRARY([openssl], [OPENSSL], [libssl >= 3.0], [leave out tcp:// devices])
 
-# WEIR_PART(SWITCH, VARIABLE, WHAT IS LOST): built unless --disable-SWITCH is given.
+# WEIR_PART(SWITCH, VARIABLE, WHAT IS LOST, [OTHER SWITCH]): built unless --disable-SWITCH is given,
+# or the other part, which it needs, is left out.
 AC_DEFUN([WEIR_PART], [
 	AC_ARG_ENABLE([$1], [AS_HELP_STRING([--disable-$1], [$3])], [$2=$enableval], [$2=yes])
+	m4_ifval([$4], [AS_IF([test "$enable_$4" = no && test "$$2" != no], [
+		AS_IF([test -n "$AS_TR_SH([enable_$1])"],
+		      [AC_MSG_ERROR([--enable-$1 needs what --disable-$4 leaves out])])
+		AC_MSG_NOTICE([--disable-$4 implies --disable-$1])
+		$2=no
+	])])
 	AS_IF([test "$$2" != no], [AC_DEFINE([$2], [1], [Define to build the part $1.])])
 	AM_CONDITIONAL([$2], [test "$$2" != no])
 ])
 WEIR_PART([remote], [ENABLE_REMOTE], [leave out remote devices and weir-daemon])
 WEIR_PART([debug-aids], [ENABLE_DEBUG_AIDS], [leave out the checker, the tracer and unwind tables])
+WEIR_PART([plans], [ENABLE_PLANS], [leave out libweir-plan and all that uses it])
+WEIR_PART([tools], [ENABLE_TOOLS], [leave out the weir command], [plans])
+WEIR_PART([daemon], [ENABLE_DAEMON], [leave out weir-daemon], [remote])
+WEIR_PART([examples], [ENABLE_EXAMPLES], [leave out the examples])
+WEIR_PART([python], [ENABLE_PYTHON], [leave out the Python module], [plans])
+WEIR_PART([tvm], [ENABLE_TVM], [leave out the TVM device])
+AM_CONDITIONAL([WHOLE], [test "$ENABLE_TOOLS" != no && test "$ENABLE_EXAMPLES" != no])
+
+AS_IF([test "$ENABLE_PLANS" != no],
+      [PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
+			 [AC_MSG_ERROR([jansson >= 2.11 is missing; install it, or use --disable-plans])])])
 
 m4_include([bindings/gstreamer/configure.m4])
 

@@ -22,4 +22,6 @@ compare() {
 }
 
 compare uapi/weir.h lib/libweir.sym .libs/libweir.so
-compare uapi/weir-plan.h lib/plan/libweir-plan.sym .libs/libweir-plan.so
+if grep -q '^#define ENABLE_PLANS' "$build/config.h"; then
+	compare uapi/weir-plan.h lib/plan/libweir-plan.sym .libs/libweir-plan.so
+fi
