@@ -5,16 +5,28 @@
 #include "lib/base/error.h"
 #include "lib/base/thread.h"
 
+/* For a driver's compiler and the program's callbacks.  musl gives a thread 128 KiB unless asked.
+ */
+#define MIN_STACK (2 << 20)
+
 int thread_start(pthread_t *thread, const char *name, void *(*fn)(void *arg), void *arg)
 {
 	sigset_t all, saved;
+	pthread_attr_t attr;
 	pthread_t started;
+	size_t stack;
 	int r;
+
+	pthread_attr_init(&attr);
+	pthread_attr_getstacksize(&attr, &stack);
+	if (stack < MIN_STACK)
+		pthread_attr_setstacksize(&attr, MIN_STACK);
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	r = pthread_create(&started, NULL, fn, arg);
+	r = pthread_create(&started, &attr, fn, arg);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	pthread_attr_destroy(&attr);
 	/* pthread_create()'s EAGAIN must not pass for a full queue. */
 	if (r)
 		return fail(-ENOMEM, "cannot start a thread: out of memory or over the task limit");

@@ -3,10 +3,12 @@
 #ifndef WEIR_UTIL_H
 #define WEIR_UTIL_H
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
+#include <unistd.h>
 
 #define KiB ((uint64_t)1 << 10)
 #define MiB ((uint64_t)1 << 20)
@@ -20,6 +22,18 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define UNUSED __attribute__((unused))
+
+/* glibc's, which musl lacks. */
+#ifndef TEMP_FAILURE_RETRY
+#define TEMP_FAILURE_RETRY(call)                         \
+	({                                               \
+		long result_;                            \
+		do                                       \
+			result_ = (call);                \
+		while (result_ == -1 && errno == EINTR); \
+		result_;                                 \
+	})
+#endif
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

@@ -2,10 +2,12 @@
 /* The files that queued loads and stores hold, and what can be found out about them. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -252,8 +254,12 @@ static bool page_is_resident(int fd, uint64_t offset)
 static bool page_reads_at_once(int fd, uint64_t offset)
 {
 	char byte;
+	struct iovec one = { &byte, 1 };
 
-	return preadv2(fd, &(struct iovec){ &byte, 1 }, 1, (off_t)offset, RWF_NOWAIT) >= 0 ||
+	/* Not every libc wraps it.  The offset goes in halves; a 64-bit kernel ignores the upper.
+	 */
+	return syscall(SYS_preadv2, (long)fd, &one, 1L, (long)offset, (long)(offset >> 32),
+		       (long)RWF_NOWAIT) >= 0 ||
 	       errno != EAGAIN;
 }
 

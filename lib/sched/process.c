@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Resets the library in the child of a fork, and stops devices before a driver's destructors run.
  */
+#include <link.h>
 #include <unistd.h>
 
 #include "lib/base/log.h"
@@ -12,8 +13,9 @@
 #include "lib/sched/process.h"
 
 #define EXIT_TIMEOUT (5 * SEC)
+#define EARLY_MOVES 32
 
-/* From the C++ ABI, which every libc has: unlike atexit(), a handler can be taken back. */
+/* From the C++ ABI, which every libc has.  All but musl's can take a handler back. */
 int __cxa_atexit(void (*fn)(void *arg), void *arg, void *owner); // NOLINT
 void __cxa_finalize(void *owner);				 // NOLINT
 /* Also C++'s, in glibc: the destructors of a thread that calls exit() run before any handler. */
@@ -24,6 +26,8 @@ static struct list devices = LIST_INIT(devices);
 static pthread_cond_t devices_changed;
 static bool exiting;
 static pthread_mutex_t guard_lock = PTHREAD_MUTEX_INITIALIZER;
+/* The libc holds an at_exit() that has yet to act. */
+static atomic_bool guarded;
 static __thread bool moving_guard;
 
 static void after_fork_in_child(void)
@@ -133,7 +137,8 @@ static void at_exit(void *unused UNUSED)
 {
 	int64_t deadline = deadline_after(EXIT_TIMEOUT);
 
-	if (moving_guard || !process_lock_at_exit())
+	/* Of several copies, only the newest acts. */
+	if (!atomic_exchange(&guarded, false) || moving_guard || !process_lock_at_exit())
 		return;
 	exiting = true;
 	stop_busy_devices(deadline);
@@ -158,13 +163,36 @@ void process_watch_thread(void)
 	watched = true;
 }
 
+static int count_object(struct dl_phdr_info *object UNUSED, size_t size UNUSED, void *count)
+{
+	++*(size_t *)count;
+	return 0;
+}
+
+/*
+ * Where the old handler stays, each move leaves a copy for good.  A driver registers its
+ * destructors in its first uses, so the moves grow ever rarer until another library is loaded.
+ */
+static bool is_worth_a_copy(void)
+{
+	static size_t known_objects;
+	static uint64_t moves;
+	size_t objects = 0;
+
+	dl_iterate_phdr(count_object, &objects);
+	moves = objects == known_objects ? moves + 1 : 1;
+	known_objects = objects;
+	return moves <= EARLY_MOVES || !(moves & (moves - 1));
+}
+
 void process_guard_exit(void)
 {
 	process_watch_thread();
 	moving_guard = true;
 	pthread_mutex_lock(&guard_lock);
 	__cxa_finalize(&guard_lock);
-	__cxa_atexit(at_exit, NULL, &guard_lock);
+	if (!atomic_exchange(&guarded, true) || is_worth_a_copy())
+		__cxa_atexit(at_exit, NULL, &guard_lock);
 	pthread_mutex_unlock(&guard_lock);
 	moving_guard = false;
 }

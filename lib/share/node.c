@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Lists the DRM render nodes, and asks the drivers whose each one is. */
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

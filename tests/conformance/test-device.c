@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Opening, listing and querying devices; sized structs; the last error. */
+#include <dlfcn.h>
 #include <stdio.h>
 
 #include "tests/conformance/conformance.h"
@@ -164,14 +165,21 @@ START_TEST(the_name_defaults_to_the_variable)
 }
 END_TEST
 
+/* An image that uses only remote devices or the cpu has no loader, and must be told that first. */
+static const char *unless_no_loader(const char *words)
+{
+	return dlopen("libvulkan.so.1", RTLD_LAZY) ? words : "no Vulkan loader";
+}
+
 START_TEST(unknown_devices_are_refused)
 {
 	static const char *const names[] = { "abacus", "vulkan:99", "cpux" };
+	const char *const words[] = { "abacus", unless_no_loader("vulkan:99"), "cpux" };
 	struct weir_device *opened;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		opened = STALE;
-		assert_error(weir_device_open(names[i], &opened), -ENOENT, names[i]);
+		assert_error(weir_device_open(names[i], &opened), -ENOENT, words[i]);
 		ck_assert_ptr_null(opened);
 	}
 	assert_status(weir_device_open("cpu", NULL), -EINVAL);
@@ -259,10 +267,10 @@ START_TEST(a_missing_driver_is_named)
 
 	assert_sys(setenv("VK_DRIVER_FILES", test_path("missing.json"), 1));
 	assert_sys(unsetenv("WEIR_DEVICE"));
-	assert_error(weir_device_open(NULL, &opened), -ENOENT, "driver");
+	assert_error(weir_device_open(NULL, &opened), -ENOENT, unless_no_loader("driver"));
 	ck_assert_ptr_null(opened);
 	assert_ok(weir_device_list(note_device, &listing));
-	assert_contains(listing.vulkan_problem, "driver");
+	assert_contains(listing.vulkan_problem, unless_no_loader("driver"));
 	ck_assert_uint_eq(listing.n_usable, 1);
 	ck_assert_str_eq(listing.usable[0].name, "cpu");
 }

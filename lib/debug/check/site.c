@@ -136,9 +136,10 @@ static void append_frame(struct site_text *out, const void *frame, bool whole_pa
 
 	if (!path[0])
 		path = readlink("/proc/self/exe", program, sizeof(program) - 1) > 0 ? program : "?";
+	if (!whole_path && strchr(path, '/'))
+		path = strrchr(path, '/') + 1;
 	snprintf(out->text + length, sizeof(out->text) - length, "%s%s+%#" PRIxPTR,
-		 length ? " < " : "", whole_path ? path : basename(path),
-		 module.address - module.base);
+		 length ? " < " : "", path, module.address - module.base);
 }
 
 struct site_text site_call(const struct site *site)
