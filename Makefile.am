@@ -8,6 +8,14 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow \
 # For the lower layers, which the libraries and the tools each link a copy of.
 INTERNAL_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
+# Automake's own command, but for what does to a static library as a version script does to a
+# shared one.
+LINK_LIBRARY = $(HIDE_NAMES) $(LIBTOOL) $(AM_V_lt) --tag=CC $(LIBTOOLFLAGS) --mode=link $(CCLD)
+if ENABLE_STATIC
+HIDE_NAMES = JOIN='$(CCLD) $(CFLAGS) $(JOIN_FLAGS)' OBJCOPY='$(OBJCOPY)' AR='$(AR)' \
+	$(top_srcdir)/scripts/link-library .libs/$(@:.la=.a)
+endif
+
 # Each directory's Makemodule.am appends to these.
 bin_PROGRAMS =
 check_LTLIBRARIES =
@@ -20,7 +28,7 @@ pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
 CLEAN_DIRECTORIES =
-EXTRA_DIST = README.md docs quickstart scripts/apt-install
+EXTRA_DIST = README.md docs quickstart scripts/apt-install scripts/link-library
 EXTRA_PROGRAMS =
 PHONY =
 TESTS =

@@ -18,6 +18,22 @@ PKG_INSTALLDIR
 AC_CHECK_SIZEOF([void *])
 AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
 
+AM_CONDITIONAL([ENABLE_SHARED], [test "$enable_shared" = yes])
+AM_CONDITIONAL([ENABLE_STATIC], [test "$enable_static" = yes])
+AC_ARG_VAR([OBJCOPY], [objcopy, which hides the internal names of the static libraries])
+AC_SUBST([JOIN_FLAGS], ["-r -nostdlib"])
+AS_IF([test "$enable_static" = yes], [
+	AC_CHECK_TOOL([OBJCOPY], [objcopy])
+	AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([--enable-static needs objcopy (Debian: binutils)])])
+	# objcopy can hide no name in GCC's intermediate code, or in a section group.
+	for flag in -flinker-output=nolto-rel -Wl,--force-group-allocation; do
+		AC_MSG_CHECKING([whether $CC -r accepts $flag])
+		echo 'int weir;' >conftest.c
+		AS_IF([$CC $CFLAGS $JOIN_FLAGS $flag -o conftest.o conftest.c >&AS_MESSAGE_LOG_FD 2>&1],
+		      [JOIN_FLAGS="$JOIN_FLAGS $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	done
+])
+
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([vulkan/vulkan.h], [],
 		[AC_MSG_ERROR([the Vulkan headers are missing (Debian: libvulkan-dev)])])
@@ -59,11 +75,20 @@ WEIR_PART([daemon], [ENABLE_DAEMON], [leave out weir-daemon], [remote])
 WEIR_PART([examples], [ENABLE_EXAMPLES], [leave out the examples])
 WEIR_PART([python], [ENABLE_PYTHON], [leave out the Python module], [plans])
 WEIR_PART([tvm], [ENABLE_TVM], [leave out the TVM device])
+AC_SUBST([ENABLE_PLANS])
 AM_CONDITIONAL([WHOLE], [test "$ENABLE_TOOLS" != no && test "$ENABLE_EXAMPLES" != no])
 
 AS_IF([test "$ENABLE_PLANS" != no],
       [PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
 			 [AC_MSG_ERROR([jansson >= 2.11 is missing; install it, or use --disable-plans])])])
+
+# Only a static library needs them.  pkg-config would want their files for every other use too.
+AS_IF([test "$enable_static" = yes], [
+	AS_IF([test "$with_liburing" != no], [WEIR_REQUIRES="liburing"])
+	AS_IF([test "$with_libdrm" != no], [WEIR_REQUIRES="$WEIR_REQUIRES libdrm"])
+	AC_SUBST([WEIR_REQUIRES])
+	AC_SUBST([PLAN_REQUIRES], [jansson])
+])
 
 m4_include([bindings/gstreamer/configure.m4])
 
