@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: MIT
+# Errors, strings, times and the memory of arrays.
+
+
+cdef object error_of(int status):
+    return errors.error(-status, <bytes>weir_last_error())
+
+
+cdef int check(int status) except -1:
+    if status < 0:
+        raise error_of(status)
+    return 0
+
+
+cdef object plan_error_of(int status):
+    return errors.error(-status, <bytes>weir_plan_last_error())
+
+
+cdef int check_plan(int status) except -1:
+    if status < 0:
+        raise plan_error_of(status)
+    return 0
+
+
+cdef bytes without_nul(bytes text):
+    if b"\0" in text:
+        raise ValueError(f"{text!r} has a NUL in it")
+    return text
+
+
+cdef bytes encode(text):
+    """None stays None."""
+    if text is None:
+        return None
+    if not isinstance(text, str):
+        raise TypeError(f"expected a str, found {type(text).__name__}")
+    return without_nul(text.encode())
+
+
+cdef bytes encode_path(path):
+    return None if path is None else without_nul(os.fsencode(path))
+
+
+cdef const char *c_string(bytes text) except? NULL:
+    if text is None:
+        return NULL
+    return text
+
+
+cdef int64_t nanoseconds(seconds) except -1:
+    """None is forever."""
+    cdef double value
+
+    if seconds is None:
+        return WEIR_FOREVER
+    value = seconds
+    if not value >= 0:
+        raise ValueError(f"the timeout is {seconds}, not 0 or more seconds")
+    return <int64_t>(value * 1e9) if value < 1e9 else WEIR_FOREVER
+
+
+cdef int64_t now() noexcept:
+    cdef timespec clock
+
+    clock_gettime(CLOCK_MONOTONIC, &clock)
+    return <int64_t>clock.tv_sec * 1000000000 + clock.tv_nsec
+
+
+cdef void *address_of(array, uint64_t size) except? NULL:
+    """Where the @size bytes of a contiguous numpy array are, for as long as it is referenced."""
+    cdef Py_buffer view
+    cdef void *address
+    cdef uint64_t found
+
+    PyObject_GetBuffer(array, &view, PyBUF_ND)
+    address, found = view.buf, view.len
+    PyBuffer_Release(&view)
+    if found != size:
+        raise ValueError(f"the array has {found} bytes, not {size}")
+    return address
+
+
+@cython.final
+@cython.internal
+@cython.no_gc
+cdef class Scratch:
+    """Zeroed memory for a call's C array."""
+
+    cdef void *data
+
+    def __cinit__(self, size_t count, size_t size):
+        self.data = calloc(count or 1, size)
+        if not self.data:
+            raise MemoryError
+
+    def __dealloc__(self):
+        free(self.data)
