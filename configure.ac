@@ -18,6 +18,15 @@ PKG_INSTALLDIR
 AC_CHECK_SIZEOF([void *])
 AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
 
+# WEIR_TRY_FLAG(VARIABLE, FLAG, [OTHER FLAGS]): appends FLAG if the compiler takes it with the rest.
+AC_DEFUN([WEIR_TRY_FLAG], [
+	AC_MSG_CHECKING([whether $CC accepts $2])
+	echo 'int weir;' >conftest.c
+	AS_IF([$CC $CFLAGS $$1 $2 $3 -o conftest.o conftest.c >&AS_MESSAGE_LOG_FD 2>&1],
+	      [$1="$$1 $2"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	AC_SUBST([$1])
+])
+
 AM_CONDITIONAL([ENABLE_SHARED], [test "$enable_shared" = yes])
 AM_CONDITIONAL([ENABLE_STATIC], [test "$enable_static" = yes])
 AC_ARG_VAR([OBJCOPY], [objcopy, which hides the internal names of the static libraries])
@@ -27,12 +36,14 @@ AS_IF([test "$enable_static" = yes], [
 	AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([--enable-static needs objcopy (Debian: binutils)])])
 	# objcopy can hide no name in GCC's intermediate code, or in a section group.
 	for flag in -flinker-output=nolto-rel -Wl,--force-group-allocation; do
-		AC_MSG_CHECKING([whether $CC -r accepts $flag])
-		echo 'int weir;' >conftest.c
-		AS_IF([$CC $CFLAGS $JOIN_FLAGS $flag -o conftest.o conftest.c >&AS_MESSAGE_LOG_FD 2>&1],
-		      [JOIN_FLAGS="$JOIN_FLAGS $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+		WEIR_TRY_FLAG([JOIN_FLAGS], [$flag])
 	done
 ])
+
+# Padding before functions and branch targets is 7% of libweir's code on x86.  Loops keep theirs.
+for flag in -falign-functions=1 -falign-jumps=1; do
+	WEIR_TRY_FLAG([COMPACT_CFLAGS], [$flag], [-Werror -c])
+done
 
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([vulkan/vulkan.h], [],
