@@ -26,15 +26,44 @@ def dense(bench, monkeypatch):
     return bench
 
 
+@pytest.fixture
+def daemons(tmp_path):
+    """Starts one with these variables, and gives its address. The processes are in .running."""
+
+    def start(**variables):
+        address = f"unix:{tmp_path}/{len(start.running)}"
+        command = [Path(os.environ["WEIR_BUILD"], "tools/daemon/weir-daemon"), "--listen", address]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | variables)
+        start.running[address] = process
+        assert any(b"listening on" in line for line in process.stderr)
+        return address
+
+    start.running = {}
+    yield start
+    for process in start.running.values():
+        process.terminate()
+        process.communicate()
+
+
+def learnt(bench):
+    (file,) = (bench.folder / "cache/weir/tuning").iterdir()
+    return json.loads(file.read_text())
+
+
+def on(*devices):
+    return "--tune", *(f"--tune-on={device}" for device in devices)
+
+
 def modules(bench):
     return {path.read_bytes() for path in bench.output.rglob("*.spv")}
 
 
-def pretend(monkeypatch, time_of):
+def pretend(monkeypatch, time_of, scales=()):
     """@time_of takes the plan's modules, and whether this is a profile."""
 
-    def bench(plan, inputs, *options):
-        each = {"min_ms": time_of(set(plan.modules.values()), bool(options))}
+    def bench(plan, inputs, *options, device):
+        scale = dict(scales).get(device.name, 1)
+        each = {"min_ms": scale * time_of(set(plan.modules.values()), bool(options))}
         return each | {"profile_steps": [each] * len(plan.steps)}
 
     monkeypatch.setattr(tune, "bench", bench)
@@ -110,3 +139,89 @@ def test_through_a_daemon(dense):
     assert done.returncode == 0, done.stderr
     assert "tuned on llvmpipe" in done.stdout
     dense.compare({"x": dense.floats(16, 24)})
+
+
+@pytest.mark.parametrize("scale", [0.1, 10])
+def test_the_best_candidate_wins_however_fast_its_device(dense, daemons, monkeypatch, scale):
+    """Were times compared across devices, the faster device's candidate would win."""
+    dense.plan()
+    untuned, other, seen = modules(dense), daemons(), {}
+    right_variant = tune._Tuner.right_variant
+
+    def noting(self, choices, device):
+        variant = right_variant(self, choices, device)
+        seen.setdefault(device.name, set(variant.plan.modules.values()))
+        return variant
+
+    def time_of(found, profile):
+        slower = other if scale > 1 else "vulkan:0"
+        return 4 if found == untuned else 2 if found == seen.get(slower) else 3
+
+    monkeypatch.setattr(tune._Tuner, "right_variant", noting)
+    pretend(monkeypatch, time_of, {other: scale})
+    status, progress = dense.attempt(*on("vulkan:0", other))
+    assert status == 0
+    assert "round 1, 2 candidates on 2 devices" in progress
+    assert "round 2" not in progress
+    assert modules(dense) == seen[other if scale > 1 else "vulkan:0"]
+    dense.compare({"x": dense.floats(16, 24)})
+
+
+def test_unlike_and_absent_devices_are_left_out(dense, daemons):
+    narrow = daemons(LP_NATIVE_VECTOR_WIDTH="128")
+    wide = daemons(LP_NATIVE_VECTOR_WIDTH="256")
+    absent = f"unix:{dense.folder}/absent"
+    options = *dense.limits(subgroup_size=8), "--tune-seconds=0"
+    status, messages = dense.attempt(*on(absent, narrow, wide), *options)
+    assert status == 0
+    assert f"going on without {absent}" in messages
+    assert f"{narrow} is left out" in messages
+    assert f"unlike {wide}" in messages
+
+
+def die_in_first_round(monkeypatch, *processes):
+    attempt = tune._Tuner.attempt
+
+    def dying(self, trials):
+        for process in processes:
+            process.kill()
+            process.wait()
+        attempt(self, trials)
+
+    monkeypatch.setattr(tune._Tuner, "attempt", dying)
+
+
+def test_the_candidates_of_a_lost_device_go_to_another(dense, daemons, monkeypatch):
+    doomed = daemons()
+    die_in_first_round(monkeypatch, daemons.running[doomed])
+    status, messages = dense.attempt(*on(doomed, "vulkan:0"))
+    assert status == 0
+    assert f"going on without {doomed}" in messages
+    assert "is wrong" not in messages
+    assert "round 2" in messages
+    assert [len(set(names)) for names in learnt(dense)["tried"].values()] == [2]
+    dense.compare({"x": dense.floats(16, 24)})
+
+
+def test_losing_every_device_is_an_error(dense, daemons, monkeypatch):
+    doomed = daemons(), daemons()
+    die_in_first_round(monkeypatch, *daemons.running.values())
+    messages = dense.refusal(*on(*doomed))
+    assert all(address in messages for address in doomed)
+    assert not dense.output.exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--tune-on=cpu"],
+        ["--tune-reserve=a=b"],
+        ["--tune", "--tune-boards=2"],
+        ["--tune", "--tune-reserve=a=b", "--tune-boards=0"],
+        on("cpu", "cpu"),
+        on(""),
+    ],
+)
+def test_wrong_usage(dense, options):
+    with pytest.raises(SystemExit, match="2"):
+        dense.attempt(*options)

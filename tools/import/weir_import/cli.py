@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .builder import Builder
+from .device import Device
 from .dtypes import Array
 from .errors import ModelError
 from .glslang import find_glslang
@@ -24,6 +25,7 @@ from .model import Source, read_models
 from .ops.random import STATE as RANDOM
 from .options import Options
 from .plan import PLAN_FILE, Plan, write_plan
+from .pool import reserved
 from .samples import read_inputs
 from .shapes import parse_sizes
 from .steady import REMARK, steady_copies
@@ -37,6 +39,7 @@ from .verify_state import verify_in_turn
 log = logging.getLogger(__name__)
 
 _TUNE_SECONDS = 120
+_TUNE_BOARDS = 4
 
 
 class _Once(logging.Filter):
@@ -64,6 +67,13 @@ def _seconds(text: str) -> float:
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
     return float(text)
+
+
+def _tune_device(text: str) -> Device:
+    name, _, key = text.partition(",key=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} names no device")
+    return Device(name, key)
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -120,6 +130,25 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help=f"start no round of --tune after this long; default: {_TUNE_SECONDS}",
     )
     add(
+        "--tune-on",
+        type=_tune_device,
+        action="append",
+        metavar="DEVICE[,key=FILE]",
+        help="tune on this device instead of $WEIR_DEVICE; repeatable",
+    )
+    add(
+        "--tune-reserve",
+        action="append",
+        metavar="TAG=VALUE",
+        help="tune on labgrid places with this tag instead of $WEIR_DEVICE; repeatable",
+    )
+    add(
+        "--tune-boards",
+        type=int,
+        metavar="N",
+        help=f"the most places that --tune-reserve takes; default: {_TUNE_BOARDS}",
+    )
+    add(
         "--iree-module",
         type=Path,
         metavar="FILE",
@@ -131,8 +160,15 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error("--device needs --limits")
     if arguments.input and not (arguments.verify or arguments.tune):
         parser.error("--input needs --verify or --tune")
-    if arguments.tune_seconds is not None and not arguments.tune:
-        parser.error("--tune-seconds needs --tune")
+    for option in "seconds", "on", "reserve":
+        if getattr(arguments, f"tune_{option}") is not None and not arguments.tune:
+            parser.error(f"--tune-{option} needs --tune")
+    if (boards := arguments.tune_boards) is not None and (boards < 1 or not arguments.tune_reserve):
+        parser.error("--tune-boards takes a number from 1 on, and needs --tune-reserve")
+    if arguments.tune_on and len({each.name for each in arguments.tune_on}) != len(
+        arguments.tune_on
+    ):
+        parser.error("--tune-on gives one device twice")
     if len(dict(arguments.shape)) != len(arguments.shape):
         parser.error("--shape gives one name twice")
     return arguments
@@ -197,7 +233,12 @@ def _import(arguments: argparse.Namespace) -> tuple[Plan, list[str]]:
             remarks.append(f"tuned as {learnt} says")
     if arguments.tune:
         seconds = _TUNE_SECONDS if arguments.tune_seconds is None else arguments.tune_seconds
-        choices, remark = tune(partial(with_own_kernels, source), options, given, seconds)
+        with reserved(
+            arguments.tune_reserve or [], arguments.tune_boards or _TUNE_BOARDS
+        ) as boards:
+            devices = [*(arguments.tune_on or []), *boards]
+            compile_model = partial(with_own_kernels, source)
+            choices, remark = tune(compile_model, options, given, seconds, devices)
         options = replace(options, choices=choices)
         plan = with_own_kernels(source, Builder(options))
         remarks.append(remark)
