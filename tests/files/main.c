@@ -67,6 +67,10 @@ void assert_stream_fails(struct rig *rig, int status, const char *words)
 void assert_fell_back(struct rig *rig, enum weir_fallback fallback, const char *words)
 {
 	assert_contains(weir_device_fallback(rig->device, fallback), words);
+	/* The thread that found it may not have logged it yet. */
+	for (int64_t end = deadline_after(TEST_PATIENCE);
+	     !test_log_count(WEIR_LOG_WARN, words) && now_ns() < end;)
+		usleep(MSEC / USEC);
 	ck_assert_uint_eq(test_log_count(WEIR_LOG_WARN, words), 1);
 }
 
