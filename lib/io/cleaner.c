@@ -16,19 +16,7 @@
 
 #include "lib/base/error.h"
 #include "lib/io/cleaner.h"
-
-/* From the kernel's drm.h, which a build without libdrm may lack. */
-struct prime_handle {
-	uint32_t handle, flags;
-	int32_t fd;
-};
-
-struct gem_close {
-	uint32_t handle, pad;
-};
-
-#define GEM_CLOSE _IOW('d', 0x09, struct gem_close)
-#define PRIME_FD_TO_HANDLE _IOWR('d', 0x2e, struct prime_handle)
+#include "lib/io/prime.h"
 
 struct io_cleaner {
 	int node, dma_buf;
@@ -66,15 +54,13 @@ int io_cleaner_clean(const struct io_cleaner *cleaner)
 int io_cleaner_open(int dma_buf, unsigned int render_minor, struct io_cleaner **out)
 {
 	struct io_cleaner *cleaner = malloc(sizeof(*cleaner));
-	char path[32];
 	int r;
 
 	if (!cleaner)
 		return fail_memory();
-	snprintf(path, sizeof(path), "/dev/dri/renderD%u", render_minor);
 	cleaner->dma_buf = dma_buf;
-	cleaner->node = open(path, O_RDWR | O_CLOEXEC);
-	r = cleaner->node < 0 ? fail_errno("cannot open %s", path) : io_cleaner_clean(cleaner);
+	cleaner->node = open_render_node(render_minor);
+	r = cleaner->node < 0 ? cleaner->node : io_cleaner_clean(cleaner);
 	if (r < 0) {
 		io_cleaner_close(cleaner);
 		return r;

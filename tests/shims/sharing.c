@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Buffers and fences that go to and come from other drivers.  The tap plays those. */
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -61,6 +62,8 @@ static const char *export_buffers(struct rig *rig)
 		must(weir_buffer_create(rig->device, FRAME_SIZE + 1, flags[i], &ours));
 		use_shared(rig, ours);
 		must(weir_buffer_export(ours, &fd));
+		if (flags[i] & WEIR_BUFFER_MAPPABLE && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDWR)
+			die("a daemon's client could not map this buffer for writing");
 		must(weir_buffer_import(rig->device, fd, 0, FRAME_SIZE, &again));
 		close(fd);
 		weir_buffer_unref(ours);

@@ -36,6 +36,7 @@ struct vk_quirks vk_quirks_of(const struct vk_physical *physical)
 		quirks.runs_empty_indirect = true;
 		/* A prefetch past the end costs a line in the kernel's log, and no data. */
 		quirks.import_read_ahead = 64;
+		quirks.needs_v3d_export = physical->properties.drm.hasRender;
 		break;
 	case VK_DRIVER_ID_MESA_PANVK:
 		if (core->deviceID >> MALI_ARCH_SHIFT >= FIRST_PANTHOR_ARCH)

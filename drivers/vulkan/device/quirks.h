@@ -37,6 +37,8 @@ struct vk_quirks {
 
 	/* The bytes that it wants after an import, although it maps all of the dma-buf anyway. */
 	uint32_t import_read_ahead;
+	/* The dma-bufs that it exports cannot be mapped for writing, but those of its node can. */
+	bool needs_v3d_export;
 };
 
 struct vk_quirks vk_quirks_of(const struct vk_physical *physical);

@@ -6,6 +6,7 @@
 
 #include "drivers/vulkan/memory/block.h"
 #include "lib/base/log.h"
+#include "lib/io/v3d.h"
 #include "lib/op/dma-buf.h"
 
 /* Prefers the block's type among @types: it is the host's memory, which others can reach too. */
@@ -115,6 +116,14 @@ static int import(struct vk_device *vk, struct vk_block *block, const VkMemoryRe
 	return import_size(vk, block, dma_buf, dma_buf->size - read_ahead, types);
 }
 
+/* An earlier try may have got this far, and then failed. */
+static void set_exported(struct weir_buffer *buffer, int fd)
+{
+	if (buffer->dma_buf.fd >= 0)
+		close(buffer->dma_buf.fd);
+	buffer->dma_buf.fd = fd;
+}
+
 static int export(struct vk_device *vk, struct vk_block *block, const VkMemoryRequirements *needs,
 		  struct weir_buffer *buffer)
 {
@@ -136,11 +145,27 @@ static int export(struct vk_device *vk, struct vk_block *block, const VkMemoryRe
 		return r;
 	/* Vulkan does not promise that it is kept from children. */
 	fcntl(fd, F_SETFD, FD_CLOEXEC);
-	/* An earlier try may have got this far, and then failed. */
-	if (buffer->dma_buf.fd >= 0)
-		close(buffer->dma_buf.fd);
-	buffer->dma_buf.fd = fd;
+	set_exported(buffer, fd);
 	return 0;
+}
+
+/* Has the kernel's driver make the memory, and imports that. */
+static int export_from_v3d(struct vk_device *vk, struct vk_block *block,
+			   const VkMemoryRequirements *needs, struct weir_buffer *buffer)
+{
+	struct dma_buf made = { .size = needs->size + vk->quirks.import_read_ahead };
+	int r;
+
+	made.fd = io_v3d_allocate(vk->physical.properties.drm.renderMinor, made.size);
+	if (made.fd < 0)
+		return made.fd;
+	made.inode = dma_buf_inode(made.fd);
+	r = import_size(vk, block, &made, needs->size, needs->memoryTypeBits & 1U << block->type);
+	if (r < 0)
+		close(made.fd);
+	else
+		set_exported(buffer, made.fd);
+	return r;
 }
 
 int vk_block_alloc_dma_buf(struct vk_device *vk, struct vk_block *block,
@@ -148,5 +173,11 @@ int vk_block_alloc_dma_buf(struct vk_device *vk, struct vk_block *block,
 {
 	if (buffer->flags & BUFFER_IMPORTED)
 		return import(vk, block, needs, &buffer->dma_buf);
+	if (buffer->flags & WEIR_BUFFER_MAPPABLE && vk->quirks.needs_v3d_export) {
+		if (export_from_v3d(vk, block, needs, buffer) == 0)
+			return 0;
+		log_warn("%s exports a dma-buf that others can only read: %s",
+			 vk->device->info.name, error_text());
+	}
 	return export(vk, block, needs, buffer);
 }

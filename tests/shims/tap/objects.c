@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -131,12 +132,15 @@ static struct object *create(const struct interface *interface, int fd, unsigned
 static int export(int fd, struct prime_handle *prime)
 {
 	struct object *object = find(fd, prime->handle);
+	char path[32];
 
 	if (!object)
 		return -ENOENT;
 	if (object->dma_buf < 0)
 		object->dma_buf = tap_dma_buf_create(object->size);
-	prime->fd = dup(object->dma_buf);
+	/* As in the kernel, only one that is asked for with O_RDWR can be mapped for writing. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", object->dma_buf);
+	prime->fd = open(path, (int)prime->flags & (O_RDWR | O_CLOEXEC));
 	return prime->fd < 0 ? -errno : 0;
 }
 
