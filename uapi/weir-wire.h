@@ -71,6 +71,11 @@ enum weir_wire_type {
 	WEIR_WIRE_DATA = 10,	/* the daemon's: what a batch read, just ahead of its reply */
 	WEIR_WIRE_GOODBYE = 11, /* the daemon's: a reply that says why the session ends */
 	WEIR_WIRE_INSPECT = 12, /* weir_wire_kernel	a weir_wire_statistic for each */
+	WEIR_WIRE_MODULE = 13,	/* SPIR-V		empty */
+	WEIR_WIRE_CACHED_MODULE = 14, /* weir_wire_digest	empty */
+	WEIR_WIRE_KERNEL_OF = 15, /* weir_wire_kernel	empty; a module's id stands for its SPIR-V */
+	WEIR_WIRE_SHARE = 16,	  /* empty		no reply */
+	WEIR_WIRE_SYNC_FILE = 17, /* a batch's number	weir_wire_passed */
 };
 
 struct weir_wire_header {
@@ -112,6 +117,12 @@ enum weir_wire_extension {
 	WEIR_WIRE_EXT_MATRICES = 1 << 5, /* with IDS: each weir_wire_matrix follows those */
 	WEIR_WIRE_EXT_WEAK_BOUNDS = 1 << 7, /* the daemon agrees only if it has that fallback */
 	WEIR_WIRE_EXT_SLOTS = 1 << 8, /* graphs may have slots and open launches */
+	WEIR_WIRE_EXT_MANY = 1 << 9,  /* creations may overlap, and there are modules */
+	WEIR_WIRE_EXT_CACHE = 1 << 10, /* with MANY: the daemon agrees only if it has a cache */
+	WEIR_WIRE_EXT_SHARED = 1 << 11, /* weir_wire_shared comes with the reply to OPEN */
+	WEIR_WIRE_EXT_SYNC_FILE = 1 << 12, /* WEIR_WIRE_SYNC_FILE may be sent */
+	WEIR_WIRE_EXT_WAIT = 1 << 13,	   /* WEIR_WIRE_OP_WAIT may be sent */
+	WEIR_WIRE_EXT_HEARTBEAT = 1 << 14, /* a reply to PING may come unasked */
 };
 
 struct weir_wire_open {
@@ -174,6 +185,17 @@ struct weir_wire_import {
 	uint64_t offset;
 };
 
+/* The result for a sync_file and, after WEIR_WIRE_SHARE, for a mappable buffer. */
+struct weir_wire_passed {
+	uint32_t descriptors; /* that come with the reply: 0 or 1 */
+	uint32_t zero;
+};
+
+/* SHA-256. */
+struct weir_wire_digest {
+	uint8_t bytes[32];
+};
+
 /* Followed by the constants, the entry point's name and the module. */
 struct weir_wire_kernel {
 	uint32_t n_constants;
@@ -207,6 +229,10 @@ struct weir_wire_queue {
 
 enum weir_wire_batch_flags {
 	WEIR_WIRE_BATCH_RESET = 1 << 0, /* clear the stream's failure first */
+	/* At most one of these, with their extensions. */
+	WEIR_WIRE_BATCH_KEEP = 1 << 1,	 /* the cache is to keep the writes' bytes */
+	WEIR_WIRE_BATCH_CACHED = 1 << 2, /* a weir_wire_digest stands for those bytes */
+	WEIR_WIRE_BATCH_SHARED = 1 << 3, /* a uint64_t does: the area that has them */
 };
 
 /* Followed by the operations, then the bytes of each write in turn. */
@@ -233,6 +259,7 @@ enum weir_wire_op_kind {
 	WEIR_WIRE_OP_SLOT = 16,	       /* weir_wire_op; in graphs only */
 	WEIR_WIRE_OP_OPEN_LAUNCH = 17, /* weir_wire_op; in graphs only, just before a launch */
 	WEIR_WIRE_OP_REPLAY_WITH = 18, /* weir_wire_replay_with */
+	WEIR_WIRE_OP_WAIT = 19,	       /* weir_wire_wait; only as a batch's first */
 };
 
 struct weir_wire_op {
@@ -328,6 +355,33 @@ struct weir_wire_slice {
 	uint64_t offset, size;
 };
 
+struct weir_wire_wait {
+	struct weir_wire_op op;
+	uint64_t batch; /* a session's batches are numbered from 1 as they are sent */
+};
+
+/* Shared memory, over a Unix socket. */
+
+#define WEIR_WIRE_RING_SIZE (128u << 10)
+#define WEIR_WIRE_AREAS 8
+
+/* Each count is of bytes, and wraps.  Byte N of the stream is at N modulo the size. */
+struct weir_wire_ring {
+	uint32_t written;
+	uint32_t reader_sleeps; /* the writer clears it, and sends a byte on the socket */
+	char apart[120];
+	uint32_t taken;
+	uint32_t writer_sleeps; /* the reader does */
+	char rest[120];
+	char bytes[WEIR_WIRE_RING_SIZE];
+};
+
+struct weir_wire_shared {
+	/* Each holds the bytes of one batch's writes, and then those of its reads. */
+	char areas[WEIR_WIRE_AREAS][WEIR_WIRE_MAX_DATA];
+	struct weir_wire_ring requests, replies;
+};
+
 #ifdef static_assert /* C99 has none */
 #define WEIR_WIRE_SIZE(name, size) static_assert(sizeof(struct weir_wire_##name) == (size), #name)
 WEIR_WIRE_SIZE(greeting, 16);
@@ -360,6 +414,11 @@ WEIR_WIRE_SIZE(replay, 16);
 WEIR_WIRE_SIZE(replay_with, 24);
 WEIR_WIRE_SIZE(change, 8);
 WEIR_WIRE_SIZE(slice, 24);
+WEIR_WIRE_SIZE(passed, 8);
+WEIR_WIRE_SIZE(digest, 32);
+WEIR_WIRE_SIZE(wait, 16);
+WEIR_WIRE_SIZE(ring, 131328);
+WEIR_WIRE_SIZE(shared, 2359808);
 #undef WEIR_WIRE_SIZE
 #endif
 

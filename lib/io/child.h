@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Child processes, such as ssh and the SPIR-V validator. */
+/* Child processes, such as the SPIR-V validator. */
 #ifndef WEIR_IO_CHILD_H
 #define WEIR_IO_CHILD_H
 

@@ -29,7 +29,7 @@ int io_descriptor_take(struct io_descriptors *descriptors)
 
 	descriptors->incoming = -1;
 	if (fd < 0)
-		return fail(-EOPNOTSUPP, "the dma-buf's descriptor did not arrive: the socket is "
+		return fail(-EOPNOTSUPP, "a descriptor did not arrive: the socket is "
 					 "forwarded, or the receiver has too many files open");
 	return fd;
 }

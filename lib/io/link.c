@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Moves a link's bytes without blocking, and passes them through TLS where it has that. */
+/* Moves a link's bytes without blocking, through TLS or shared memory where it has those. */
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -111,110 +113,73 @@ static ssize_t write_raw(struct io_link *link, const struct iovec *iov, size_t c
 
 static ssize_t read_ciphertext(struct io_link *link)
 {
-	char *space;
-	const size_t size = tls_input_space(link->tls, &space);
-	const ssize_t n = read_raw(link, space, size, 0);
+	struct tls_direction *in = &link->tls->in;
+	const size_t room = records_make_room(link->tls);
+	const ssize_t n = read_raw(link, in->bytes + in->end, room, 0);
 
 	if (n > 0)
-		tls_input_added(link->tls, n);
+		in->end += n;
 	return n;
 }
 
 static ssize_t write_ciphertext(struct io_link *link)
 {
-	char *bytes;
-	size_t size;
+	struct tls_direction *out = &link->tls->out;
 
-	while ((size = tls_output(link->tls, &bytes))) {
-		const ssize_t n = write_raw(link, &(struct iovec){ bytes, size }, 1);
+	while (out->start < out->end) {
+		const struct iovec rest = { out->bytes + out->start, out->end - out->start };
+		const ssize_t n = write_raw(link, &rest, 1);
 
 		if (n <= 0)
 			return n;
-		tls_output_sent(link->tls, n);
+		out->start += n;
 	}
 	return 0;
 }
 
 static ssize_t receive_secure(struct io_link *link, void *dst, size_t size)
 {
-	ssize_t n = tls_has_input(link->tls) ? tls_decrypt(link->tls, dst, size) : 0;
+	ssize_t n = records_open(link->tls, dst, size);
 
 	if (!n) {
 		n = read_ciphertext(link);
 		if (n > 0)
-			n = tls_decrypt(link->tls, dst, size);
+			n = records_open(link->tls, dst, size);
 	}
 	if (n > 0)
-		link->readable = tls_has_input(link->tls);
+		link->readable = records_have_input(link->tls);
 	return n;
-}
-
-/* The next record's bytes from @skip on: in place if they are there in one piece. */
-static struct iovec next_record(struct io_link *link, const struct iovec *iov, size_t count,
-				size_t skip)
-{
-	size_t size = 0;
-
-	for (size_t i = 0; i < count && size < TLS_RECORD_SIZE; i++) {
-		size_t part;
-
-		if (skip >= iov[i].iov_len) {
-			skip -= iov[i].iov_len;
-			continue;
-		}
-		part = min_u64(iov[i].iov_len - skip, TLS_RECORD_SIZE - size);
-		if (!size && (part == TLS_RECORD_SIZE || i + 1 == count))
-			return (struct iovec){ (char *)iov[i].iov_base + skip, part };
-		memcpy(link->buffer + size, (char *)iov[i].iov_base + skip, part);
-		size += part;
-		skip = 0;
-	}
-	return (struct iovec){ link->buffer, size };
 }
 
 static ssize_t send_secure(struct io_link *link, const struct iovec *iov, size_t count)
 {
-	ssize_t n = write_ciphertext(link), taken = 0;
+	ssize_t n = write_ciphertext(link), taken;
 
 	if (n < 0 || io_link_has_unsent(link))
 		return n;
-	for (;;) {
-		const struct iovec record = next_record(link, iov, count, taken);
-
-		if (!record.iov_len)
-			break;
-		n = tls_encrypt(link->tls, record.iov_base, record.iov_len);
-		if (n < 0)
-			return n;
-		if (!n)
-			break;
-		taken += n;
-	}
-	n = write_ciphertext(link);
+	taken = records_seal(link->tls, iov, count);
+	n = taken > 0 ? write_ciphertext(link) : 0;
 	return n < 0 ? n : taken;
 }
 
 bool io_link_has_unsent(struct io_link *link)
 {
-	char *bytes;
-
-	return link->tls && tls_output(link->tls, &bytes);
+	return link->tls && link->tls->out.start < link->tls->out.end;
 }
 
 int io_link_probe_tls(void)
 {
-	return tls_load();
+	return tls_probe();
 }
 
-int io_link_secure(struct io_link *link, const struct io_key *key, bool server, int64_t deadline)
+static int shake_hands(struct io_link *link, struct tls_handshake *handshake, int64_t deadline)
 {
-	int r = tls_create(key, server, &link->tls);
+	int r = 0;
 
 	while (r >= 0) {
-		r = tls_handshake(link->tls);
+		r = tls_handshake_advance(handshake);
 		if (r != -EAGAIN) {
-			/* The end of our handshake, or the alert that tells the peer why it failed.
-			 */
+			/* The end of our handshake, or the alert that says why it failed. */
 			const int sent = io_link_send_all(link, NULL, 0, deadline);
 
 			link->readable = true;
@@ -226,6 +191,24 @@ int io_link_secure(struct io_link *link, const struct io_key *key, bool server, 
 		if (r >= 0)
 			r = (int)read_ciphertext(link);
 	}
+	return r;
+}
+
+int io_link_secure(struct io_link *link, const struct io_key *key, bool server, int64_t deadline)
+{
+	struct tls_handshake *handshake;
+	int r = tls_probe();
+
+	if (r < 0)
+		return r;
+	link->tls = calloc(1, sizeof(*link->tls));
+	if (!link->tls)
+		return fail_memory();
+	r = tls_handshake_create(key, server, link->tls, &handshake);
+	if (r != 0)
+		return r;
+	r = shake_hands(link, handshake, deadline);
+	tls_handshake_destroy(handshake);
 	return r;
 }
 
@@ -249,6 +232,90 @@ int io_link_secure(struct io_link *link UNUSED, const struct io_key *key UNUSED,
 
 #endif
 
+/* With shared memory the socket carries only bytes that wake, descriptors, and the end. */
+static int wake_peer(struct io_link *link)
+{
+	const ssize_t n = write_raw(link, &(struct iovec){ "", 1 }, 1);
+
+	return n < 0 ? (int)n : 0;
+}
+
+/* A read ends at a byte that has a descriptor, so one that brought any is not the last. */
+static int empty_socket(struct io_link *link)
+{
+	const int before = link->descriptors.incoming;
+	ssize_t n = read_raw(link, link->buffer, sizeof(link->buffer), 0);
+
+	if (n > 0 && link->descriptors.incoming != before)
+		n = read_raw(link, link->buffer, sizeof(link->buffer), 0);
+	if (n >= 0)
+		return 0;
+	link->ended = true;
+	return (int)n;
+}
+
+static ssize_t receive_shared(struct io_link *link, void *dst, size_t size)
+{
+	/* The socket first: the peer may have said its last words in the ring, and then left. */
+	const int r = io_ring_has_input(&link->input) ? 0 : empty_socket(link);
+	bool wake;
+	const ssize_t n = io_ring_read(&link->input, dst, size, &wake);
+
+	/* If this fails the peer has gone, which is found once the ring is empty. */
+	if (wake)
+		send(link->out, "", 1, MSG_NOSIGNAL);
+	link->readable = link->ended || io_ring_has_input(&link->input);
+	return n ?: r;
+}
+
+static ssize_t send_shared(struct io_link *link, const struct iovec *iov, size_t count)
+{
+	bool wake;
+	ssize_t n;
+
+	if (link->ended)
+		return fail(-ECONNRESET, "the link was closed");
+	if (link->descriptors.outgoing >= 0 && wake_peer(link) < 0)
+		return -ECONNRESET;
+	n = io_ring_write(&link->output, iov, count, &wake);
+	return wake && wake_peer(link) < 0 ? -ECONNRESET : n;
+}
+
+void io_link_use_rings(struct io_link *link, bool server)
+{
+	link->input.shared = server ? &link->shared->requests : &link->shared->replies;
+	link->output.shared = server ? &link->shared->replies : &link->shared->requests;
+	link->start = link->end = 0;
+	link->readable = true;
+}
+
+int io_link_take_descriptor(struct io_link *link)
+{
+	if (io_link_has_rings(link)) {
+		empty_socket(link);
+		/* That may have taken the byte that would have woken this end. */
+		link->readable = true;
+	}
+	return io_descriptor_take(&link->descriptors);
+}
+
+bool io_link_prepare_poll(struct io_link *link, bool receiving, bool sending, struct pollfd fds[2])
+{
+	fds[0] = (struct pollfd){ receiving ? link->in : -1, POLLIN, 0 };
+	fds[1] = (struct pollfd){ sending ? link->out : -1, POLLOUT, 0 };
+	if (receiving && link->readable)
+		return false;
+	if (!io_link_has_rings(link) || !(receiving || sending))
+		return true;
+	fds[0].fd = link->in;
+	fds[1].fd = -1;
+	empty_socket(link);
+	link->readable = link->ended || !io_ring_await_input(&link->input);
+	if (link->ended || (receiving && link->readable))
+		return false;
+	return !sending || io_ring_await_room(&link->output);
+}
+
 void io_link_init(struct io_link *link, int in, int out)
 {
 	*link = (struct io_link){ .in = in, .out = out, .descriptors = { false, -1, -1 } };
@@ -258,9 +325,13 @@ void io_link_fini(struct io_link *link)
 {
 #ifdef HAVE_OPENSSL
 	if (link->tls)
-		tls_destroy(link->tls);
+		records_stop(link->tls);
 #endif
+	free(link->tls);
 	link->tls = NULL;
+	if (link->shared)
+		munmap(link->shared, sizeof(*link->shared));
+	link->shared = NULL;
 	io_descriptors_fini(&link->descriptors);
 }
 
@@ -270,6 +341,8 @@ static ssize_t receive(struct io_link *link, void *dst, size_t size)
 	if (link->tls)
 		return receive_secure(link, dst, size);
 #endif
+	if (io_link_has_rings(link))
+		return receive_shared(link, dst, size);
 	if (link->start == link->end)
 		return read_raw(link, dst, size, sizeof(link->buffer));
 	size = min_u64(size, link->end - link->start);
@@ -285,6 +358,8 @@ ssize_t io_link_send(struct io_link *link, const struct iovec *iov, size_t count
 	if (link->tls)
 		return send_secure(link, iov, count);
 #endif
+	if (io_link_has_rings(link))
+		return send_shared(link, iov, count);
 	return write_raw(link, iov, count);
 }
 

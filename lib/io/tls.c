@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* TLS by OpenSSL, which is loaded on first use so that other programs do not need it. */
-#include <dlfcn.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-#include <pthread.h>
-#include <stdio.h>
+/* The handshake, by OpenSSL, which then hands its secrets over to records.c. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -17,86 +12,24 @@
 #endif
 
 #include "lib/base/error.h"
+#include "lib/io/openssl.h"
 #include "lib/io/tls.h"
 
-#define LIBRARY "libssl.so.3"
 #define AES "TLS_AES_128_GCM_SHA256"
 #define CHACHA20 "TLS_CHACHA20_POLY1305_SHA256"
-#define BUFFER_SIZE (128 * KiB)
-#define RECORD_OVERHEAD 256 /* its header and tag, and a key update ahead of it */
 
-/* clang-format off */
-#define FUNCTIONS(X) \
-	X(BIO_ctrl_get_write_guarantee) X(BIO_ctrl_pending) X(BIO_free) X(BIO_new_bio_pair) \
-	X(BIO_nread) X(BIO_nread0) X(BIO_nwrite) X(BIO_nwrite0) X(ERR_clear_error) \
-	X(ERR_peek_error) X(ERR_reason_error_string) X(OPENSSL_init_ssl) X(SSL_CIPHER_find) \
-	X(SSL_CTX_ctrl) X(SSL_CTX_free) X(SSL_CTX_new) X(SSL_SESSION_free) X(SSL_SESSION_new) \
-	X(SSL_SESSION_set1_master_key) X(SSL_SESSION_set_cipher) \
-	X(SSL_SESSION_set_protocol_version) X(SSL_clear_options) X(SSL_do_handshake) X(SSL_free) \
-	X(SSL_get_error) X(SSL_get_ex_data) X(SSL_has_pending) X(SSL_new) X(SSL_read) \
-	X(SSL_session_reused) X(SSL_set_accept_state) X(SSL_set_bio) X(SSL_set_ciphersuites) \
-	X(SSL_set_connect_state) X(SSL_set_ex_data) X(SSL_set_max_early_data) \
-	X(SSL_set_num_tickets) X(SSL_set_options) X(SSL_set_psk_find_session_callback) \
-	X(SSL_set_psk_use_session_callback) X(SSL_set_verify) X(SSL_version) X(SSL_write) \
-	X(TLS_method)
-/* clang-format on */
-
-#define DECLARE(name) typeof(name) *(name);
-#define ENTRY(name) { #name, offsetof(typeof(ssl), name) },
-
-static struct {
-	FUNCTIONS(DECLARE)
-} ssl;
-
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
-static char load_problem[256];
-
-struct io_tls {
+struct tls_handshake {
 	SSL *ssl;
-	BIO *inner, *network; /* the two ends of a pair; ssl owns the first */
+	BIO *input, *output; /* ssl owns them */
 	struct io_key key;
 	bool server;
+	struct tls_records *records;
+	bool has_in_secret, has_out_secret;
 };
 
-static const struct {
-	const char *name;
-	size_t offset;
-} entries[] = { FUNCTIONS(ENTRY) };
-
-static void load(void)
+int tls_probe(void)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		void *function = library ? dlsym(library, entries[i].name) : NULL;
-
-		if (!function) {
-			snprintf(load_problem, sizeof(load_problem), "%s", dlerror());
-			return;
-		}
-		memcpy((char *)&ssl + entries[i].offset, &function, sizeof(function));
-	}
-	/* Its exit handler would free what the link's thread is still using. */
-	if (!ssl.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL))
-		snprintf(load_problem, sizeof(load_problem), "it failed to start");
-}
-
-int tls_load(void)
-{
-	pthread_once(&load_once, load);
-	if (load_problem[0])
-		return fail(-EOPNOTSUPP, "tcp:// needs OpenSSL 3 (Debian: libssl3): %s",
-			    load_problem);
-	return 0;
-}
-
-/* Clears the thread's errors, as the program's own use of OpenSSL expects. */
-static const char *take_reason(void)
-{
-	const char *reason = ssl.ERR_reason_error_string(ssl.ERR_peek_error());
-
-	ssl.ERR_clear_error();
-	return reason ? reason : "the peer closed it";
+	return openssl_load("tcp://");
 }
 
 /* The cipher here only ties the key to SHA-256, which both of ours use. */
@@ -104,7 +37,7 @@ static SSL_SESSION *session_for_key(SSL *connection)
 {
 	static const unsigned char aes_128_gcm_sha256[] = { 0x13, 0x01 };
 	const SSL_CIPHER *cipher = ssl.SSL_CIPHER_find(connection, aes_128_gcm_sha256);
-	const struct io_tls *tls = ssl.SSL_get_ex_data(connection, 0);
+	const struct tls_handshake *tls = ssl.SSL_get_ex_data(connection, 0);
 	SSL_SESSION *session = ssl.SSL_SESSION_new();
 
 	if (session && cipher &&
@@ -171,18 +104,42 @@ static bool order_ciphers(SSL *connection)
 	return ssl.SSL_set_ciphersuites(connection, CHACHA20 ":" AES);
 }
 
-static bool configure(struct io_tls *tls)
+/* @line is a label, the client's nonce and a secret, with a space between each two. */
+static void take_secret(const SSL *connection, const char *line)
+{
+	struct tls_handshake *tls = ssl.SSL_get_ex_data(connection, 0);
+	const bool ours = (line[0] == 'S') == tls->server;
+	struct tls_direction *way = ours ? &tls->records->out : &tls->records->in;
+	size_t size;
+
+	if (strstr(line, "CLIENT_TRAFFIC_SECRET_0 ") != line &&
+	    strstr(line, "SERVER_TRAFFIC_SECRET_0 ") != line)
+		return;
+	*(ours ? &tls->has_out_secret : &tls->has_in_secret) =
+		ssl.OPENSSL_hexstr2buf_ex(way->secret, sizeof(way->secret), &size,
+					  strrchr(line, ' ') + 1, '\0') &&
+		size == sizeof(way->secret);
+}
+
+static bool configure(struct tls_handshake *tls)
 {
 	SSL_CTX *context = ssl.SSL_CTX_new(ssl.TLS_method());
 
 	if (context &&
-	    ssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION, NULL))
+	    ssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION, NULL)) {
+		ssl.SSL_CTX_set_keylog_callback(context, take_secret);
 		tls->ssl = ssl.SSL_new(context);
+	}
 	ssl.SSL_CTX_free(context);
-	if (!tls->ssl ||
-	    !ssl.BIO_new_bio_pair(&tls->inner, BUFFER_SIZE, &tls->network, BUFFER_SIZE))
+	if (!tls->ssl)
 		return false;
-	ssl.SSL_set_bio(tls->ssl, tls->inner, tls->inner);
+	tls->input = ssl.BIO_new(ssl.BIO_s_mem());
+	tls->output = ssl.BIO_new(ssl.BIO_s_mem());
+	ssl.SSL_set_bio(tls->ssl, tls->input, tls->output);
+	if (!tls->input || !tls->output)
+		return false;
+	/* What follows the handshake must stay in the input. */
+	ssl.SSL_set_read_ahead(tls->ssl, 0);
 
 	/* Whatever the system's configuration says: a fresh key exchange, and nothing early. */
 	ssl.SSL_clear_options(tls->ssl, SSL_OP_ALLOW_NO_DHE_KEX);
@@ -198,10 +155,11 @@ static bool configure(struct io_tls *tls)
 	       ssl.SSL_set_num_tickets(tls->ssl, 0) && order_ciphers(tls->ssl);
 }
 
-int tls_create(const struct io_key *key, bool server, struct io_tls **out)
+int tls_handshake_create(const struct io_key *key, bool server, struct tls_records *records,
+			 struct tls_handshake **out)
 {
-	struct io_tls *tls;
-	int r = tls_load();
+	struct tls_handshake *tls;
+	int r = tls_probe();
 
 	if (r < 0)
 		return r;
@@ -210,33 +168,33 @@ int tls_create(const struct io_key *key, bool server, struct io_tls **out)
 		return fail_memory();
 	tls->key = *key;
 	tls->server = server;
+	tls->records = records;
 	ssl.ERR_clear_error();
 	if (!configure(tls)) {
-		r = fail(-EIO, "cannot set up TLS: %s", take_reason());
-		tls_destroy(tls);
+		r = fail(-EIO, "cannot set up TLS: %s", openssl_reason());
+		tls_handshake_destroy(tls);
 		return r;
 	}
 	*out = tls;
 	return 0;
 }
 
-void tls_destroy(struct io_tls *tls)
+void tls_handshake_destroy(struct tls_handshake *tls)
 {
 	ssl.SSL_free(tls->ssl);
-	ssl.BIO_free(tls->network);
 	io_key_wipe(&tls->key);
 	free(tls);
 }
 
-static int refuse_keyless_peer(const struct io_tls *tls)
+static int refuse_keyless_peer(const struct tls_handshake *tls)
 {
 	return fail(-EACCES, "the %s does not have the key", tls->server ? "client" : "server");
 }
 
-static int explain_handshake(const struct io_tls *tls)
+static int explain_handshake(const struct tls_handshake *tls)
 {
 	const int code = ERR_GET_REASON(ssl.ERR_peek_error());
-	const char *reason = take_reason();
+	const char *reason = openssl_reason();
 
 	switch (code) {
 	case SSL_R_BINDER_DOES_NOT_VERIFY:
@@ -255,77 +213,44 @@ static int explain_handshake(const struct io_tls *tls)
 	}
 }
 
-int tls_handshake(struct io_tls *tls)
+static void take_bytes(BIO *from, struct tls_direction *way)
 {
+	const int n = ssl.BIO_read(from, way->bytes + way->end,
+				   (int)(sizeof(way->bytes) - way->end));
+
+	way->end += n > 0 ? n : 0;
+}
+
+static int finish(struct tls_handshake *tls)
+{
+	struct tls_records *records = tls->records;
+
+	if (ssl.SSL_version(tls->ssl) != TLS1_3_VERSION || !ssl.SSL_session_reused(tls->ssl))
+		return refuse_keyless_peer(tls);
+	records->suite = ssl.SSL_CIPHER_get_protocol_id(ssl.SSL_get_current_cipher(tls->ssl));
+	if (!tls->has_in_secret || !tls->has_out_secret ||
+	    (records->suite != TLS_AES && records->suite != TLS_CHACHA20))
+		return fail(-EIO, "cannot set up TLS: OpenSSL did not give the session's secrets");
+	take_bytes(tls->input, &records->in);
+	return records_start(records);
+}
+
+int tls_handshake_advance(struct tls_handshake *tls)
+{
+	struct tls_direction *in = &tls->records->in;
 	int r;
 
 	ssl.ERR_clear_error();
+	if (in->end && ssl.BIO_write(tls->input, in->bytes, (int)in->end) != (int)in->end)
+		return fail_memory();
+	in->end = 0;
 	r = ssl.SSL_do_handshake(tls->ssl);
-	if (r <= 0 && ssl.SSL_get_error(tls->ssl, r) == SSL_ERROR_WANT_READ)
-		return -EAGAIN;
-	if (r <= 0)
-		return explain_handshake(tls);
-	io_key_wipe(&tls->key);
-	if (ssl.SSL_version(tls->ssl) != TLS1_3_VERSION || !ssl.SSL_session_reused(tls->ssl))
-		return refuse_keyless_peer(tls);
-	return 0;
-}
-
-static int lost(void)
-{
-	return fail(-ECONNRESET, "TLS failed: %s", take_reason());
-}
-
-ssize_t tls_decrypt(struct io_tls *tls, void *dst, size_t size)
-{
-	int n;
-
-	/* SSL_get_error() would take an error that the program left behind for ours. */
-	if (ssl.ERR_peek_error())
-		ssl.ERR_clear_error();
-	n = ssl.SSL_read(tls->ssl, dst, (int)min_u64(size, TLS_RECORD_SIZE));
-	if (n > 0)
-		return n;
-	return ssl.SSL_get_error(tls->ssl, n) == SSL_ERROR_WANT_READ ? 0 : lost();
-}
-
-ssize_t tls_encrypt(struct io_tls *tls, const void *src, size_t size)
-{
-	if (ssl.BIO_ctrl_get_write_guarantee(tls->inner) < size + RECORD_OVERHEAD)
-		return 0;
-	return ssl.SSL_write(tls->ssl, src, (int)size) == (int)size ? (ssize_t)size : lost();
-}
-
-bool tls_has_input(struct io_tls *tls)
-{
-	return ssl.SSL_has_pending(tls->ssl) || ssl.BIO_ctrl_pending(tls->inner);
-}
-
-size_t tls_input_space(struct io_tls *tls, char **space)
-{
-	const int n = ssl.BIO_nwrite0(tls->network, space);
-
-	return n > 0 ? (size_t)n : 0;
-}
-
-void tls_input_added(struct io_tls *tls, size_t size)
-{
-	char *space;
-
-	ssl.BIO_nwrite(tls->network, &space, (int)size);
-}
-
-size_t tls_output(struct io_tls *tls, char **bytes)
-{
-	/* Asking an empty pair for its bytes would count as a read that has to be retried. */
-	if (!ssl.BIO_ctrl_pending(tls->network))
-		return 0;
-	return (size_t)ssl.BIO_nread0(tls->network, bytes);
-}
-
-void tls_output_sent(struct io_tls *tls, size_t size)
-{
-	char *bytes;
-
-	ssl.BIO_nread(tls->network, &bytes, (int)size);
+	if (r > 0)
+		r = finish(tls);
+	else if (ssl.SSL_get_error(tls->ssl, r) == SSL_ERROR_WANT_READ)
+		r = -EAGAIN;
+	else
+		r = explain_handshake(tls);
+	take_bytes(tls->output, &tls->records->out);
+	return r;
 }
