@@ -355,7 +355,7 @@ uint64_t weir_buffer_size(const struct weir_buffer *buffer);
 /*
  * Gives the address of a buffer that was created with WEIR_BUFFER_MAPPABLE, or
  * that wraps memory.  Valid for the buffer's life.  Order access with fences;
- * no flush is needed.
+ * no flush is needed.  -EOPNOTSUPP for a remote device, unless it is on "unix:".
  */
 int weir_buffer_map(struct weir_buffer *buffer, void **out);
 
@@ -536,6 +536,15 @@ int weir_stream_load(struct weir_stream *stream, struct weir_buffer *dst, uint64
 		     int fd, uint64_t file_offset, uint64_t size);
 int weir_stream_store(struct weir_stream *stream, struct weir_buffer *src, uint64_t offset,
 		      int fd, uint64_t file_offset, uint64_t size);
+
+enum weir_load_flags {
+	/* These bytes will be loaded again, as weights are: a daemon's cache may keep them. */
+	WEIR_LOAD_KEEP = 1 << 0,
+};
+
+/* Queues a load as weir_stream_load() does, with flags.  @flags: enum weir_load_flags. */
+int weir_stream_load_with(struct weir_stream *stream, struct weir_buffer *dst, uint64_t offset,
+			  int fd, uint64_t file_offset, uint64_t size, uint32_t flags);
 
 /* Not empty, and at an offset that the device's alignment allows; else -EINVAL. */
 struct weir_slice {
@@ -747,6 +756,48 @@ int weir_stream_replay_with(struct weir_stream *stream, struct weir_graph *graph
 /* Takes a reference to @graph and returns it, or releases one. */
 struct weir_graph *weir_graph_ref(struct weir_graph *graph);
 void weir_graph_unref(struct weir_graph *graph);
+
+/* Many objects at once */
+
+enum weir_creation_kind {
+	WEIR_CREATE_BUFFER = 1,
+	WEIR_CREATE_KERNEL,
+	WEIR_CREATE_GRAPH,
+};
+
+/* One object to create.  Its kind decides which members count. */
+struct weir_creation {
+	size_t size;    /* sizeof(struct weir_creation) */
+	uint32_t kind;  /* enum weir_creation_kind */
+	uint32_t flags; /* a buffer's: enum weir_buffer_flags */
+	uint64_t bytes; /* a buffer's size, or that of a kernel's module */
+	const void *spirv;
+	const struct weir_kernel_opts *opts;
+	/* A graph is what this function queues on this stream.  A negative return fails it. */
+	int (*capture)(void *user, size_t index, struct weir_stream *stream);
+	struct weir_stream *stream;
+
+	/* The result: a handle of the kind that was asked for, or else why there is none. */
+	struct weir_buffer *buffer;
+	struct weir_kernel *kernel;
+	struct weir_graph *graph;
+	int64_t status;
+};
+
+/*
+ * Creates @count objects, each as its own call would.  On a remote device they
+ * share three round trips at most, but for buffers with flags, and a module that
+ * several kernels use is sent and validated once.  A graph cannot use the
+ * objects of the same call.
+ *
+ * @fn, which may be NULL, is called on this thread as each one succeeds or
+ * fails, in any order; weir_last_error() then explains that failure.  After a
+ * nonzero return it is not called again, and those that have not begun are
+ * -ECANCELED.  Returns 0 if all were created, and else the first failure.  The
+ * objects that were created are the caller's either way.
+ */
+int weir_device_create_many(struct weir_device *device, struct weir_creation *items, size_t count,
+			    int (*fn)(void *user, size_t index, int status), void *user);
 
 /* Timers */
 

@@ -10,11 +10,6 @@
 #include "drivers/remote/timers.h"
 #include "lib/op/driver.h"
 
-struct frame_start {
-	struct weir_wire_header header;
-	struct weir_wire_batch batch;
-};
-
 #define FRAME_LIMIT (sizeof(struct frame_start) + WEIR_WIRE_MAX_OPS)
 
 static struct remote_batch *batch_of(struct batch *base)
@@ -63,7 +58,7 @@ static bool awaits_read(const struct remote_stream *stream, const struct weir_op
 	return false;
 }
 
-/* The caller may have mapped a dma-buf, and a write or a read may borrow that very memory. */
+/* The caller may have mapped a buffer, and a write or a read may borrow that very memory. */
 static bool must_drain(const struct remote_stream *stream, const struct weir_op *op, bool shares)
 {
 	if (!stream->progress && ((op->kind == WEIR_OP_WRITE && stream->n_sharing) ||
@@ -72,26 +67,54 @@ static bool must_drain(const struct remote_stream *stream, const struct weir_op 
 	return awaits_read(stream, op);
 }
 
-static bool run_shares(const struct run *run, const struct weir_op *replay)
+/*
+ * The same for other streams' work, which a wait in the daemon puts before @op.  The daemon knows
+ * nothing of this side's memory, nor does it keep the order of different streams' replies.
+ */
+static bool must_drain_wait(struct connection *connection, const struct remote_stream *stream,
+			    const struct weir_op *op, bool shares)
 {
-	return run->shares || (run->slots.size && replay_buffer_flags(replay) & BUFFER_SHARED);
+	const bool borrows = op_has(op, OPERAND_MEMORY);
+	const struct remote_batch *batch;
+
+	if (!stream->n_waiting || stream->progress || !(borrows || shares))
+		return false;
+	pthread_mutex_lock(&connection->mutex);
+	list_for_each(batch, &connection->pending, pending_link) {
+		if (batch->stream != stream &&
+		    ((shares && batch->n_reads) || (op->kind == WEIR_OP_WRITE && batch->shares) ||
+		     (borrows && reads_into(batch, (uintptr_t)op->memory, op_slice(op)->size))))
+			break;
+	}
+	pthread_mutex_unlock(&connection->mutex);
+	return batch;
+}
+
+static uint32_t run_flags(const struct run *run, const struct weir_op *replay)
+{
+	return run->buffer_flags | (run->slots.size ? replay_buffer_flags(replay) : 0);
 }
 
 enum route remote_route(struct driver_stream *base, const struct weir_op *op)
 {
+	struct connection *connection = base->device->priv;
 	const struct remote_stream *stream = follow_resets(base);
-	bool shares = op_shares(op);
+	uint32_t flags = op_buffer_flags(op);
+	bool shares;
 
 	if (op->kind == WEIR_OP_WAIT)
-		return ROUTE_HOST;
+		return connection->extensions & WEIR_WIRE_EXT_WAIT ? ROUTE_DEVICE : ROUTE_HOST;
 	if (op->kind == WEIR_OP_REPLAY) {
 		const struct run *run = graph_run_at(op->graph, base->replayed);
 
 		if (!run)
 			return ROUTE_HOST;
-		shares = run_shares(run, op);
+		flags = run_flags(run, op);
 	}
-	return must_drain(stream, op, shares) ? ROUTE_DRAIN : ROUTE_DEVICE;
+	shares = flags & connection->exposed;
+	if (must_drain(stream, op, shares) || must_drain_wait(connection, stream, op, shares))
+		return ROUTE_DRAIN;
+	return ROUTE_DEVICE;
 }
 
 int remote_batch_open(struct driver_stream *base, const struct weir_op *op UNUSED,
@@ -112,6 +135,7 @@ int remote_batch_open(struct driver_stream *base, const struct weir_op *op UNUSE
 	batch->reads_start = UINTPTR_MAX;
 	list_init(&batch->link);
 	list_init(&batch->reading_link);
+	list_init(&batch->pending_link);
 	*out = &batch->batch;
 	return 0;
 }
@@ -218,8 +242,22 @@ static int add_self_contained(struct remote_batch *batch, const struct weir_op *
 	return r == 0 && timed ? add_trace_timer(batch, true) : r;
 }
 
-static void note_sharing(struct remote_batch *batch, bool shares)
+static int add_wait(struct remote_batch *batch, const struct driver_fence *fence)
 {
+	const int r = fence->ticket ? encode_wait(&batch->frame) : 0;
+
+	if (r == 0 && fence->ticket) {
+		batch->awaited = fence->ticket;
+		batch->stream->n_waiting++;
+	}
+	return r;
+}
+
+static void note_sharing(struct remote_batch *batch, uint32_t buffer_flags)
+{
+	const struct connection *connection = batch->batch.stream->device->priv;
+	const bool shares = buffer_flags & connection->exposed;
+
 	batch->stream->n_sharing += shares && !batch->shares;
 	batch->shares |= shares;
 }
@@ -244,7 +282,7 @@ static int add_replay(struct remote_batch *batch, const struct weir_op *op)
 	const int r = run->values_size ? add_open_run(batch, op, run) :
 					 encode_replay(&batch->frame, FRAME_LIMIT, run->id);
 
-	note_sharing(batch, run_shares(run, op));
+	note_sharing(batch, run_flags(run, op));
 	if (r == 0)
 		base->replayed = run->end;
 	return r;
@@ -254,7 +292,7 @@ int remote_batch_add(struct batch *base, const struct weir_op *op)
 {
 	struct remote_batch *batch = batch_of(base);
 
-	note_sharing(batch, op_shares(op));
+	note_sharing(batch, op_buffer_flags(op));
 	switch (op->kind) {
 	case WEIR_OP_LAUNCH:
 	case WEIR_OP_LAUNCH_INDIRECT:
@@ -273,6 +311,7 @@ int remote_batch_add(struct batch *base, const struct weir_op *op)
 	case WEIR_OP_REPLAY:
 		return add_replay(batch, op);
 	case WEIR_OP_WAIT:
+		return add_wait(batch, op->fence);
 	case WEIR_OP_PEER_COPY:
 	case WEIR_OP_LOAD:
 	case WEIR_OP_STORE:
@@ -287,20 +326,26 @@ static void finish_frame(struct remote_batch *batch)
 	struct remote_stream *stream = batch->stream;
 	struct frame_start *start = (struct frame_start *)batch->frame.data;
 	const uint32_t ops_size = (uint32_t)(batch->frame.size - sizeof(*start));
+	uint32_t size = sizeof(start->batch) + ops_size;
 
+	for (size_t i = 1; i < batch->n_pieces; i++)
+		size += batch->pieces[i].iov_len;
+	if (stream->reset_due)
+		batch->flags |= WEIR_WIRE_BATCH_RESET;
 	start->header = (struct weir_wire_header){
-		.size = (uint32_t)sizeof(start->batch) + ops_size + batch->write_size,
+		.size = size,
 		.id = stream->id,
 		.type = WEIR_WIRE_BATCH,
 	};
 	start->batch = (struct weir_wire_batch){
-		.flags = stream->reset_due ? WEIR_WIRE_BATCH_RESET : 0,
+		.flags = batch->flags,
 		.ops_size = ops_size,
 		.read_size = batch->read_size,
 	};
 	stream->reset_due = false;
 	batch->pieces[0] = (struct iovec){ batch->frame.data, batch->frame.size };
-	batch->cost = wire_batch_cost(start->header.size, batch->read_size, batch->replayed);
+	batch->cost = wire_batch_cost(ops_size, batch->write_size + batch->read_size,
+				      batch->replayed);
 }
 
 int remote_batch_submit(struct batch *base)
@@ -322,6 +367,7 @@ int remote_batch_retire(struct batch *base, bool ran)
 		base->stream->device->events->batch_timed(base, (int64_t)batch->traced_ns, 0);
 	list_remove(&batch->reading_link);
 	batch->stream->n_sharing -= batch->shares;
+	batch->stream->n_waiting -= batch->awaited != 0;
 	wire_bytes_free(&batch->frame);
 	free(batch);
 	return 0;

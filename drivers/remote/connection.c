@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opens and closes the link, gives objects their ids, and waits for replies. */
-#include <fcntl.h>
+/* Opens and closes the link, sleeps on it, and keeps the batches that are not answered. */
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -57,6 +56,8 @@ int connection_open(struct weir_device *device, const char *name,
 	pthread_mutex_init(&connection->mutex, NULL);
 	cond_init(&connection->changed);
 	list_init(&connection->ready);
+	list_init(&connection->requests);
+	list_init(&connection->pending);
 	io_link_init(&connection->link, -1, -1);
 	device->priv = connection;
 
@@ -144,33 +145,30 @@ void connection_pump(struct connection *connection)
 
 static void sleep_on_link(struct connection *connection, int64_t deadline)
 {
-	struct pollfd fds[] = {
-		{ connection->link.in, connection->blocked ? POLLIN | POLLOUT : POLLIN, 0 },
-		{ connection->sleeper_fd, POLLIN, 0 },
-	};
+	struct pollfd fds[3] = { [2] = { connection->sleeper_fd, POLLIN, 0 } };
 	eventfd_t count;
 
+	if (!io_link_prepare_poll(&connection->link, true, connection->blocked, fds))
+		return;
 	connection->sleeping = true;
 	connection->sleeper_sends = connection->blocked;
 	pthread_mutex_unlock(&connection->mutex);
 	io_poll(fds, ARRAY_SIZE(fds), deadline);
-	if (fds[1].revents)
+	if (fds[2].revents)
 		eventfd_read(connection->sleeper_fd, &count);
 	pthread_mutex_lock(&connection->mutex);
 	connection->sleeping = false;
-	if (fds[0].revents & ~POLLOUT)
+	if (fds[0].revents)
 		connection->link.readable = true;
 }
 
-/* Until something may have changed. */
-static void await_change(struct connection *connection, int64_t deadline)
+void connection_await_change(struct connection *connection, int64_t deadline)
 {
 	if (connection->sleeping) {
 		cond_wait_until(&connection->changed, &connection->mutex, deadline);
 		return;
 	}
-	if (!connection->link.readable)
-		sleep_on_link(connection, deadline);
+	sleep_on_link(connection, deadline);
 	connection_pump(connection);
 	pthread_cond_broadcast(&connection->changed);
 }
@@ -182,7 +180,7 @@ void connection_poll(struct weir_device *device, uint32_t queue UNUSED, int64_t 
 
 	pthread_mutex_lock(&connection->mutex);
 	while (!connection->batch_ended && !connection->failure.status) {
-		await_change(connection, deadline);
+		connection_await_change(connection, deadline);
 		if (connection->batch_ended || now_ns() >= deadline)
 			break;
 	}
@@ -190,117 +188,24 @@ void connection_poll(struct weir_device *device, uint32_t queue UNUSED, int64_t 
 	connection_unlock(connection);
 }
 
-static int send_request(struct connection *connection, const struct request *request)
+int connection_need(const struct connection *connection, enum weir_wire_extension extension,
+		    const char *refusal)
 {
-	struct io_descriptors *descriptors = &connection->link.descriptors;
-	int r;
-
-	if (request->lend) {
-		r = fcntl(*request->lend, F_DUPFD_CLOEXEC, 0);
-		if (r < 0)
-			return fail_errno("import: dup");
-		io_descriptor_give(descriptors, r);
-	}
-	r = send_control(connection, request->type, request->id, request->body, request->size);
-	if (r < 0 && request->lend)
-		io_descriptor_give(descriptors, -1);
-	return r;
-}
-
-static int ask(struct connection *connection, struct request *request)
-{
-	struct request **slot = &connection->requests[request->type];
-	int r;
-
-	while (*slot && !connection->failure.status)
-		pthread_cond_wait(&connection->changed, &connection->mutex);
-	r = failure_raise(&connection->failure) ?: send_request(connection, request);
-	if (r < 0)
-		return r;
-
-	*slot = request;
-	connection->n_requests++;
-	watch_work_begun(connection->device);
-	while (!request->answered && !connection->failure.status)
-		await_change(connection, INT64_MAX);
-	connection->n_requests--;
-	*slot = NULL;
-	pthread_cond_broadcast(&connection->changed);
-
-	r = failure_raise(request->answered ? &request->failure : &connection->failure);
-	failure_clear(&request->failure);
-	if (r == 0 && request->obtain)
-		*request->obtain = io_descriptor_take(&connection->link.descriptors);
-	return r;
-}
-
-int connection_ask(struct connection *connection, struct request *request)
-{
-	int r;
-
-	pthread_mutex_lock(&connection->mutex);
-	r = ask(connection, request);
-	connection_unlock(connection);
-	return r;
-}
-
-/* Ids start at 1. */
-static struct id_slot *slot_of(struct connection *connection, uint32_t id)
-{
-	return (struct id_slot *)connection->ids.data + (id - 1);
-}
-
-static int take_id(struct connection *connection, uint32_t *id)
-{
-	*id = connection->free_id;
-	if (*id) {
-		connection->free_id = slot_of(connection, *id)->next_free;
+	if (connection->extensions & extension)
 		return 0;
-	}
-	*id = (uint32_t)(connection->ids.size / sizeof(struct id_slot)) + 1;
-	if (*id > connection->max_id)
-		return fail(-ENOMEM, "%s: the daemon allows a client %u objects (--max-objects)",
-			    connection->device->info.name, connection->max_id);
-	return wire_grow(&connection->ids, sizeof(struct id_slot)) ? 0 : -ENOMEM;
+	return fail(-EOPNOTSUPP, "%s %s: its weir-daemon is too old", connection->device->info.name,
+		    refusal);
 }
 
-static void put_id(struct connection *connection, uint32_t id)
+struct remote_batch *connection_find_batch(const struct connection *connection, uint64_t ticket)
 {
-	*slot_of(connection, id) = (struct id_slot){ .next_free = connection->free_id };
-	connection->free_id = id;
-}
+	struct remote_batch *batch;
 
-int connection_create_object(struct connection *connection, struct request *request,
-			     struct remote_stream *stream)
-{
-	int r;
-
-	pthread_mutex_lock(&connection->mutex);
-	r = take_id(connection, &request->id);
-	if (r == 0) {
-		slot_of(connection, request->id)->stream = stream;
-		r = ask(connection, request);
-		if (r < 0)
-			put_id(connection, request->id);
+	list_for_each(batch, &connection->pending, pending_link) {
+		if (batch->batch.ticket >= ticket)
+			return batch->batch.ticket == ticket ? batch : NULL;
 	}
-	connection_unlock(connection);
-	return r;
-}
-
-void connection_destroy_object(struct connection *connection, uint32_t id)
-{
-	pthread_mutex_lock(&connection->mutex);
-	slot_of(connection, id)->stream = NULL;
-	/* Without memory for the frame the daemon keeps the object, so its id stays taken. */
-	if (!connection->failure.status &&
-	    send_control(connection, WEIR_WIRE_DESTROY, id, NULL, 0) == 0)
-		put_id(connection, id);
-	/* Nobody waits for this frame, so nobody else may come to send the rest. */
-	if (connection->blocked && !connection->watcher_sends) {
-		connection->watcher_sends = true;
-		eventfd_write(connection->watcher_fd, 1);
-	}
-	connection_unlock(connection);
+	return NULL;
 }
 
 int connection_submit(struct connection *connection, struct remote_batch *batch)
@@ -316,6 +221,8 @@ int connection_submit(struct connection *connection, struct remote_batch *batch)
 		else if (list_empty(&stream->unsent))
 			list_append(&connection->ready, &stream->ready_link);
 		list_append(&stream->unsent, &batch->link);
+		list_append(&connection->pending, &batch->pending_link);
+		batch->batch.ticket = ++connection->last_ticket;
 		send_ready(connection);
 	}
 	connection_unlock(connection);
@@ -326,6 +233,7 @@ void connection_forget(struct connection *connection, struct remote_batch *batch
 {
 	pthread_mutex_lock(&connection->mutex);
 	list_remove(&batch->link);
+	list_remove(&batch->pending_link);
 	list_remove(&batch->stream->ready_link);
 	pthread_mutex_unlock(&connection->mutex);
 }

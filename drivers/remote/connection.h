@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "drivers/remote/pace.h"
 #include "drivers/remote/ssh.h"
 #include "drivers/remote/values.h"
 #include "lib/io/link.h"
@@ -19,6 +20,8 @@
 /* Writes, reads and timer stops in one batch: so many of each. */
 #define BATCH_MAX_PARTS 128
 
+#define connection_of(owner) ((struct connection *)(owner)->object.device->priv)
+
 struct remote_stream {
 	uint32_t id;
 	bool urgent;
@@ -26,12 +29,15 @@ struct remote_stream {
 	/* Under the mutex. */
 	struct list unsent, sent; /* batches, in order */
 	struct list ready_link;	  /* while some are unsent */
+	uint64_t in_flight;	  /* the data of those that are sent */
+	uint32_t n_areas;	  /* that they hold */
 	struct list started_timers, released_timers;
 	atomic_bool has_released_timers;
 
 	/* For the thread that runs the stream. */
 	struct list reading; /* the batches with reads that have not retired */
-	uint32_t n_sharing;  /* those that use a dma-buf */
+	uint32_t n_sharing;  /* those that use memory which the caller may have mapped */
+	uint32_t n_waiting;  /* those that wait for another stream */
 	uint32_t resets;
 	bool reset_due;
 	uint64_t progress; /* bytes of the next write or read that earlier batches took */
@@ -39,9 +45,19 @@ struct remote_stream {
 };
 
 struct remote_batch {
-	struct batch batch;
+	struct batch batch; /* a piece of a load has only its stream there, and its failure */
+	bool is_load;
 	struct remote_stream *stream;
 	struct list link, reading_link;
+	struct list pending_link; /* among the connection's, until it is answered */
+	uint64_t number;	  /* on the wire, once it is sent */
+	uint64_t awaited;	  /* the ticket of another stream's batch, or 0 */
+	struct pace_mark sent_at;
+	uint32_t flags;
+	union { /* what may stand in the place of its writes' bytes */
+		struct weir_wire_digest digest;
+		uint64_t area;
+	};
 	struct wire_bytes frame; /* up to the bytes of its writes */
 	uint32_t write_size, read_size, replayed, cost;
 	uintptr_t reads_start, reads_end; /* a range that holds every read */
@@ -54,18 +70,10 @@ struct remote_batch {
 	struct driver_timer *stops[BATCH_MAX_PARTS];
 };
 
-struct request {
-	uint32_t type, id;
-	const void *body;
-	size_t size;
-	void *result;
-	size_t result_size;
-	bool may_be_shorter; /* the result; result_size then becomes its size */
-	const int *lend;     /* a descriptor that goes with it */
-	int *obtain;	     /* the one that comes with the reply, or an error */
-
-	bool answered;
-	struct failure failure;
+/* How a batch's frame begins. */
+struct frame_start {
+	struct weir_wire_header header;
+	struct weir_wire_batch batch;
 };
 
 struct connection {
@@ -74,6 +82,7 @@ struct connection {
 	int64_t silence_ns;
 	uint64_t extensions; /* that both ends know */
 	uint32_t window, max_id;
+	uint32_t exposed; /* the flags of buffers whose memory the caller may have mapped */
 	int sleeper_fd, watcher_fd; /* eventfds that wake those two */
 	pthread_t watcher;
 	bool joined;
@@ -87,10 +96,12 @@ struct connection {
 	bool sleeping, sleeper_sends, watcher_sends;
 	bool batch_ended; /* a batch is complete, and poll() has not returned since */
 	int64_t heard_at, pinged_at;
-	struct request *requests[WEIR_WIRE_INSPECT + 1]; /* one of each type at a time */
-	size_t n_requests;
-	struct wire_bytes ids; /* struct id_slot */
+	struct list requests, pending; /* those, and the batches, that are not answered */
+	uint32_t turns_taken;	       /* by requests: a bit for each type */
+	struct wire_bytes ids;
 	uint32_t free_id;
+	uint64_t last_ticket, last_number;
+	uint32_t n_urgent; /* streams */
 
 	/* Sending. */
 	struct wire_bytes control; /* frames other than batches, which go first */
@@ -99,6 +110,8 @@ struct connection {
 	struct remote_batch *sending; /* with its pieces from piece on still to go */
 	struct iovec *piece;
 	uint32_t window_used;
+	uint32_t areas_taken; /* a bit for each */
+	struct pace pace;
 	bool blocked; /* something is waiting for room in the socket */
 	bool broken;  /* sending has failed: the receiving side will learn why */
 
@@ -108,11 +121,6 @@ struct connection {
 	size_t read_index; /* of the batch whose data is arriving */
 	struct wire_bytes body;
 	struct io_link link;
-};
-
-struct id_slot {
-	struct remote_stream *stream; /* if it names one */
-	uint32_t next_free;
 };
 
 /* dial.c: connects, shakes hands, and describes the device. */
@@ -126,12 +134,10 @@ void connection_close(struct weir_device *device);
 void connection_halt(struct weir_device *device);
 bool connection_quiesce(struct weir_device *device, int64_t deadline);
 void connection_poll(struct weir_device *device, uint32_t queue, int64_t timeout_ns);
-/* Sends @request and waits for its reply. */
-int connection_ask(struct connection *connection, struct request *request);
-/* The same for a new object, whose id it chooses. */
-int connection_create_object(struct connection *connection, struct request *request,
-			     struct remote_stream *stream);
-void connection_destroy_object(struct connection *connection, uint32_t id);
+/* -EOPNOTSUPP, saying that the device then does @refusal, unless both ends know @extension. */
+int connection_need(const struct connection *connection, enum weir_wire_extension extension,
+		    const char *refusal);
+/* Gives @batch its ticket. */
 int connection_submit(struct connection *connection, struct remote_batch *batch);
 /* For a batch that will never be answered. */
 void connection_forget(struct connection *connection, struct remote_batch *batch);
@@ -146,11 +152,17 @@ void connection_fail(struct connection *connection, int status);
 /* Moves what can be moved, both ways. */
 void connection_pump(struct connection *connection);
 void connection_wake_waiters(struct connection *connection);
+/* Sleeps, without the mutex, until something may have changed. */
+void connection_await_change(struct connection *connection, int64_t deadline);
+/* The batch that has @ticket, or NULL once that is answered. */
+struct remote_batch *connection_find_batch(const struct connection *connection, uint64_t ticket);
 
 /* send.c */
 int send_control(struct connection *connection, uint32_t type, uint32_t id, const void *body,
 		 size_t size);
 void send_ready(struct connection *connection);
+/* Gives back what sending @batch took: its share of the window, and its area. */
+void send_answered(struct connection *connection, struct remote_batch *batch);
 
 /* receive.c */
 void receive_ready(struct connection *connection);

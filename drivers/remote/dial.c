@@ -3,9 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "drivers/remote/connection.h"
-#include "lib/op/driver.h"
+#include "lib/base/log.h"
+#include "lib/io/digest.h"
+#include "lib/io/memory.h"
 
 #define DEFAULT_CONNECT_TIMEOUT (10 * SEC)
 
@@ -90,6 +93,50 @@ static int receive_welcome(struct connection *connection, struct wire_reply *rep
 
 static_assert(WEIR_WIRE_MAX_MATRICES == MAX_MATRIX_SHAPES, "the shapes fit either way");
 
+/* Where the memory cannot be had, the daemon goes on with the socket. */
+static int share_memory(struct connection *connection, int64_t deadline)
+{
+	const struct weir_wire_header header = { .type = WEIR_WIRE_SHARE };
+	struct io_link *link = &connection->link;
+	const int fd = io_link_take_descriptor(link);
+	void *memory = NULL;
+	int r = fd < 0 ? fd : io_memory_map(fd, sizeof(*link->shared), &memory);
+
+	if (fd >= 0)
+		close(fd);
+	if (r < 0) {
+		log_warn("%s shares no memory, so data goes through its socket: %s",
+			 connection->device->info.name, error_text());
+		connection->device->info.features &= ~(uint64_t)WEIR_FEATURE_SYNC_FILE_EXPORT;
+		return 0;
+	}
+	link->shared = memory;
+	r = io_link_send_all(link, &header, sizeof(header), deadline);
+	io_link_use_rings(link, false);
+	connection->exposed = BUFFER_EXPOSED;
+	return r == -ETIMEDOUT ? -ECONNRESET : r;
+}
+
+static int use_extensions(struct connection *connection, int64_t deadline)
+{
+	struct weir_device *device = connection->device;
+	const uint64_t extensions = connection->extensions;
+	struct saved_error before;
+
+	error_save(&before);
+	connection->exposed = BUFFER_SHARED;
+	device->creates_many = extensions & WEIR_WIRE_EXT_MANY;
+	device->keeps_loads = extensions & WEIR_WIRE_EXT_CACHE;
+	if (device->keeps_loads && io_digest_probe() < 0) {
+		log_warn("%s is sent all weights and modules anew: %s", device->info.name,
+			 error_text());
+		device->keeps_loads = false;
+	}
+	return error_restore(&before, extensions & WEIR_WIRE_EXT_SHARED ?
+					      share_memory(connection, deadline) :
+					      0);
+}
+
 static int describe(struct connection *connection, const char *address,
 		    const struct wire_reply *reply)
 {
@@ -131,7 +178,7 @@ static int explain(struct connection *connection, int status, int64_t timeout_ns
 		status = receive_diagnose(connection, status);
 	if (status != -ECONNRESET)
 		return status;
-	if (connection->ssh.pid && *ssh_last_words(&connection->ssh))
+	if (connection->ssh.child.pid && *ssh_last_words(&connection->ssh))
 		return fail(status, "ssh could not start weir-daemon: %s",
 			    connection->ssh.last_line);
 	return fail(status, "no handshake: %s", error_text());
@@ -165,10 +212,14 @@ int connection_dial(struct connection *connection, const char *name,
 	r = io_address_parse(text, &address);
 	if (r < 0)
 		return r;
+	if (address.scheme != IO_UNIX)
+		opening.open.extensions &= ~WIRE_LOCAL_EXTENSIONS;
 	r = reach(connection, &address, opts, deadline);
 	if (r == 0)
 		r = greet(&connection->link, &opening, deadline);
 	if (r == 0)
 		r = receive_welcome(connection, &reply, deadline);
-	return r != 0 ? explain(connection, r, timeout_ns) : describe(connection, text, &reply);
+	if (r != 0)
+		return explain(connection, r, timeout_ns);
+	return describe(connection, text, &reply) ?: use_extensions(connection, deadline);
 }

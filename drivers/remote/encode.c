@@ -180,6 +180,13 @@ int encode_bare(struct wire_bytes *ops, uint32_t kind)
 	return append(ops, SIZE_MAX, &wire, sizeof(wire));
 }
 
+int encode_wait(struct wire_bytes *ops)
+{
+	const struct weir_wire_wait wire = { .op = HEAD(WAIT, wire) };
+
+	return append(ops, SIZE_MAX, &wire, sizeof(wire));
+}
+
 int encode_replay(struct wire_bytes *ops, size_t limit, uint32_t graph)
 {
 	const struct weir_wire_replay wire = { .op = HEAD(REPLAY, wire), .graph = graph };

@@ -2,13 +2,18 @@
 /* Divides a graph into the runs that the daemon keeps. */
 #include <stdlib.h>
 
-#include "drivers/remote/connection.h"
 #include "drivers/remote/encode.h"
 #include "drivers/remote/graph.h"
-#include "lib/op/driver.h"
+#include "drivers/remote/request.h"
 
 /* A shorter run between other operations costs less to send again than to keep in the daemon. */
 #define MIN_RUN 8
+
+/* A graph's priv. */
+struct runs {
+	struct wire_bytes list; /* struct run */
+	struct failure failure; /* until it is awaited */
+};
 
 struct builder {
 	struct weir_graph *graph;
@@ -36,25 +41,24 @@ static int append_number(struct wire_bytes *numbers, uint32_t number)
 /* The graph's list takes the builder's run over. */
 static int keep_run(struct builder *builder)
 {
-	struct wire_bytes *runs = builder->graph->priv;
-	struct request request = {
+	struct runs *runs = builder->graph->priv;
+	struct request *request = malloc(sizeof(*request));
+	struct run *run = request ? wire_grow(&runs->list, sizeof(*run)) : NULL;
+
+	if (!run) {
+		free(request);
+		return fail_memory();
+	}
+	*request = (struct request){
 		.type = WEIR_WIRE_GRAPH,
 		.body = builder->body.data,
 		.size = builder->body.size,
+		.creates = true,
 	};
-	struct run *run = wire_grow(runs, sizeof(*run));
-	int r;
-
-	if (!run)
-		return -ENOMEM;
-	r = connection_create_object(builder->connection, &request, NULL);
-	if (r < 0) {
-		runs->size -= sizeof(*run);
-		return r;
-	}
+	request_post(builder->connection, request);
 	*run = builder->run;
-	run->id = request.id;
-	run->size = request.size;
+	run->request = request;
+	run->size = request->size;
 	builder->run = (struct run){ 0 };
 	return 0;
 }
@@ -94,7 +98,7 @@ static int declare_slot(struct builder *builder, struct weir_buffer *slot)
 
 	if (last < count && numbers[last] == graph_slot_of(slot)->number)
 		return 0;
-	slot->priv = (void *)(uintptr_t)(WEIR_WIRE_SLOT | count);
+	set_id(slot, WEIR_WIRE_SLOT | count);
 	run->values_size += sizeof(struct weir_wire_slice);
 	return append_number(&run->slots, graph_slot_of(slot)->number) ?:
 		       encode_bare(&builder->body, WEIR_WIRE_OP_SLOT);
@@ -134,24 +138,54 @@ static int add_op(struct builder *builder, size_t index)
 	if (r < 0)
 		return r;
 	builder->run.end++;
-	builder->run.shares |= op_shares(node->op);
+	builder->run.buffer_flags |= op_buffer_flags(node->op);
 	return encode_self_contained(&builder->body, SIZE_MAX, node->op);
 }
 
-int remote_graph_create(struct weir_graph *graph)
+void remote_graph_post(struct weir_graph *graph)
 {
-	struct builder builder = { .graph = graph, .connection = graph->object.device->priv };
+	struct builder builder = { .graph = graph, .connection = connection_of(graph) };
+	struct runs *runs = calloc(1, sizeof(*runs));
 	int r = 0;
 
-	graph->priv = calloc(1, sizeof(struct wire_bytes));
-	if (!graph->priv)
-		return fail_memory();
+	graph->priv = runs;
+	if (!runs)
+		return;
 	for (size_t i = 0; i < graph->n_ops && r == 0; i++)
 		r = add_op(&builder, i);
 	if (r == 0)
 		r = next_run(&builder, graph->n_ops);
+	failure_catch(&runs->failure, r);
 	run_fini(&builder.run);
 	wire_bytes_free(&builder.body);
+}
+
+#define for_each_run(run, runs)                       \
+	for ((run) = (struct run *)(runs)->list.data; \
+	     (run) && (char *)(run) < (runs)->list.data + (runs)->list.size; (run)++)
+
+int remote_graph_await(struct weir_graph *graph)
+{
+	struct runs *runs = graph->priv;
+	struct run *run;
+
+	if (!runs)
+		return fail_memory();
+	for_each_run(run, runs) {
+		failure_catch(&runs->failure, request_await(connection_of(graph), run->request));
+		run->id = run->request->id;
+		free(run->request);
+		run->request = NULL;
+	}
+	return failure_raise(&runs->failure);
+}
+
+int remote_graph_create(struct weir_graph *graph)
+{
+	int r;
+
+	remote_graph_post(graph);
+	r = remote_graph_await(graph);
 	if (r < 0)
 		remote_graph_destroy(graph);
 	return r;
@@ -159,15 +193,18 @@ int remote_graph_create(struct weir_graph *graph)
 
 void remote_graph_destroy(struct weir_graph *graph)
 {
-	struct wire_bytes *list = graph->priv;
-	struct run *runs = (struct run *)list->data;
+	struct runs *runs = graph->priv;
+	struct run *run;
 
-	for (size_t i = 0; i < list->size / sizeof(*runs); i++) {
-		connection_destroy_object(graph->object.device->priv, runs[i].id);
-		run_fini(&runs[i]);
+	if (!runs)
+		return;
+	for_each_run(run, runs) {
+		request_destroy(connection_of(graph), run->id);
+		run_fini(run);
 	}
-	wire_bytes_free(list);
-	free(list);
+	failure_clear(&runs->failure);
+	wire_bytes_free(&runs->list);
+	free(runs);
 }
 
 static int compare_start(const void *index, const void *run)
@@ -179,7 +216,7 @@ static int compare_start(const void *index, const void *run)
 
 const struct run *graph_run_at(const struct weir_graph *graph, size_t index)
 {
-	const struct wire_bytes *runs = graph->priv;
+	const struct wire_bytes *runs = &((const struct runs *)graph->priv)->list;
 
 	if (!runs->size)
 		return NULL;

@@ -11,10 +11,11 @@
 #include "lib/wire/codec.h"
 
 struct run {
-	size_t first, end; /* among the graph's operations */
-	uint32_t id;	   /* of the daemon's graph */
-	uint32_t size;	   /* on the wire */
-	bool shares;	   /* a buffer of its own is a dma-buf */
+	size_t first, end;	 /* among the graph's operations */
+	uint32_t id;		 /* of the daemon's graph */
+	uint32_t size;		 /* on the wire */
+	uint32_t buffer_flags;	 /* of all its own buffers */
+	struct request *request; /* until it is awaited */
 
 	uint32_t values_size;	    /* 0 unless it has open operations */
 	struct wire_bytes slots;    /* uint32_t: the graph's number for each of its slots */
@@ -25,6 +26,9 @@ struct run {
 const struct run *graph_run_at(const struct weir_graph *graph, size_t index);
 
 int remote_graph_create(struct weir_graph *graph);
+/* The same in two steps.  After a failure it is still to be destroyed. */
+void remote_graph_post(struct weir_graph *graph);
+int remote_graph_await(struct weir_graph *graph);
 void remote_graph_destroy(struct weir_graph *graph);
 
 #endif

@@ -2,8 +2,7 @@
 /* Replies, and data straight into the caller's memory.  The daemon is not trusted to be sound. */
 #include <string.h>
 
-#include "drivers/remote/connection.h"
-#include "lib/op/driver.h"
+#include "drivers/remote/request.h"
 
 /* So many frames are taken before other threads get their turn. */
 #define TURN 8
@@ -27,12 +26,12 @@ int receive_diagnose(struct connection *connection, int status)
 /* The batch that the arriving frame is about: its stream's oldest, once that has been sent. */
 static struct remote_batch *find_batch(struct connection *connection)
 {
-	const struct id_slot *slots = (const struct id_slot *)connection->ids.data;
 	const uint32_t id = connection->header.id;
+	const struct remote_stream *stream = request_find_stream(connection, id);
 	struct remote_batch *batch = NULL;
 
-	if (id && id <= connection->ids.size / sizeof(*slots) && slots[id - 1].stream)
-		batch = list_first(&slots[id - 1].stream->sent, struct remote_batch, link);
+	if (stream)
+		batch = list_first(&stream->sent, struct remote_batch, link);
 	if (batch && batch != connection->sending)
 		return batch;
 	(void)malformed("stream %u has no batch to answer", id);
@@ -75,6 +74,15 @@ static void report_times(struct remote_batch *batch, const uint64_t *times)
 	}
 }
 
+static void take_from_area(const struct connection *connection, struct remote_batch *batch)
+{
+	const char *at = connection->link.shared->areas[batch->area] + batch->write_size;
+
+	for (size_t i = 0; i < batch->n_reads; at += batch->reads[i++].iov_len)
+		memcpy(batch->reads[i].iov_base, at, batch->reads[i].iov_len);
+	batch->has_data = batch->read_size > 0;
+}
+
 static int take_batch_reply(struct connection *connection, const struct wire_reply *reply)
 {
 	struct remote_batch *batch = find_batch(connection);
@@ -83,6 +91,8 @@ static int take_batch_reply(struct connection *connection, const struct wire_rep
 	if (!batch)
 		return -EPROTO;
 	if (reply->status == 0) {
+		if (batch->flags & WEIR_WIRE_BATCH_SHARED)
+			take_from_area(connection, batch);
 		if (reply->result_size != (batch->n_stops + batch->n_discarded) * sizeof(*times) ||
 		    batch->has_data != (batch->read_size > 0))
 			return malformed("a batch's results are incomplete");
@@ -90,7 +100,12 @@ static int take_batch_reply(struct connection *connection, const struct wire_rep
 	}
 	list_remove(&batch->link);
 	batch->answered = true;
-	connection->window_used -= batch->cost;
+	list_remove(&batch->pending_link);
+	send_answered(connection, batch);
+	if (batch->is_load) {
+		failure_set(&batch->batch.failure, reply->status, reply->message);
+		return 0;
+	}
 	connection->batch_ended = true;
 	connection->device->events->batch_ended(&batch->batch, reply->status, reply->message);
 	return 0;
@@ -105,16 +120,21 @@ static bool result_fits(const struct request *request, size_t size)
 static int take_request_reply(struct connection *connection, const struct wire_reply *reply)
 {
 	const struct weir_wire_header *header = &connection->header;
-	struct request *request = connection->requests[header->type];
+	struct request *request;
 
-	if (!request || request->answered || request->id != header->id ||
-	    (reply->status == 0 && !result_fits(request, reply->result_size)))
+	list_for_each(request, &connection->requests, link) {
+		if (request->type == header->type && request->id == header->id)
+			break;
+	}
+	if (!request || (reply->status == 0 && !result_fits(request, reply->result_size)))
 		return malformed("a reply of type %u that was not asked for", header->type);
 	failure_set(&request->failure, reply->status, reply->message);
 	request->result_size = reply->result_size;
 	if (reply->status == 0 && request->result_size)
 		memcpy(request->result, reply->result, request->result_size);
+	list_remove(&request->link);
 	request->answered = true;
+	pace_answered(&connection->pace, request->sent_at, 0);
 	return 0;
 }
 

@@ -1,30 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* A device of weir-daemon's: the driver's table, and objects that live on the far side. */
+/* A device of weir-daemon's: the driver's table, and its streams. */
 #include <stdlib.h>
 
 #include "drivers/remote/batch.h"
-#include "drivers/remote/connection.h"
-#include "drivers/remote/encode.h"
+#include "drivers/remote/buffer.h"
 #include "drivers/remote/graph.h"
+#include "drivers/remote/kernel.h"
+#include "drivers/remote/load.h"
+#include "drivers/remote/many.h"
 #include "drivers/remote/timers.h"
-#include "lib/op/buffer.h"
-#include "lib/op/driver.h"
-#include "lib/op/kernel.h"
-
-#define connection_of(owner) ((struct connection *)(owner)->object.device->priv)
 
 static bool remote_claims(const char *name)
 {
 	return io_scheme_of(name) != IO_NO_SCHEME;
-}
-
-static int need_extension(const struct connection *connection, enum weir_wire_extension extension,
-			  const char *refusal)
-{
-	if (connection->extensions & extension)
-		return 0;
-	return fail(-EOPNOTSUPP, "%s %s: its weir-daemon is too old", connection->device->info.name,
-		    refusal);
 }
 
 static int remote_memory(struct weir_device *device, struct weir_memory_info *info)
@@ -36,7 +24,7 @@ static int remote_memory(struct weir_device *device, struct weir_memory_info *in
 		.result = &usage,
 		.result_size = wire_usage_size(connection->extensions),
 	};
-	const int r = connection_ask(connection, &request);
+	const int r = request_ask(connection, &request);
 
 	if (!(connection->extensions & WEIR_WIRE_EXT_BUDGET)) {
 		usage.budget.available = remainder_of(device->info.memory_size,
@@ -50,121 +38,20 @@ static int remote_memory(struct weir_device *device, struct weir_memory_info *in
 	return r;
 }
 
-static void remote_buffer_destroy(struct weir_buffer *buffer)
-{
-	connection_destroy_object(connection_of(buffer), id_of(buffer));
-}
-
-static int remote_buffer_create(struct weir_buffer *buffer)
-{
-	const bool imported = buffer->flags & BUFFER_IMPORTED;
-	const struct weir_wire_import wire = {
-		.buffer = { .size = buffer->size, .flags = buffer->flags & ~BUFFER_IMPORTED },
-		.offset = buffer->dma_buf.offset,
-	};
-	struct request request = {
-		.type = WEIR_WIRE_BUFFER,
-		.body = &wire,
-		.size = imported ? sizeof(wire) : sizeof(wire.buffer),
-		.lend = imported ? &buffer->dma_buf.fd : NULL,
-		.obtain = buffer->flags & WEIR_BUFFER_SHAREABLE ? &buffer->dma_buf.fd : NULL,
-	};
-	const int r = connection_create_object(connection_of(buffer), &request, NULL);
-
-	buffer->priv = (void *)(uintptr_t)request.id;
-	if (r < 0 || !request.obtain || *request.obtain >= 0)
-		return r;
-	remote_buffer_destroy(buffer);
-	return *request.obtain;
-}
-
-static int encode_kernel(struct wire_bytes *body, const struct weir_kernel *kernel,
-			 const uint32_t *words, size_t n_words, const struct weir_kernel_opts *opts)
-{
-	const struct connection *connection = connection_of(kernel);
-	const struct label_copy label = label_text(&kernel->object.label);
-	struct wire_kernel wire = { *opts, words, n_words * sizeof(*words) };
-
-	if (opts->flags && need_extension(connection, WEIR_WIRE_EXT_KERNEL_FLAGS,
-					  "cannot require full subgroups") < 0)
-		return -EOPNOTSUPP;
-	if (kernel->info.n_matrices &&
-	    need_extension(connection, WEIR_WIRE_EXT_MATRICES, "has no cooperative matrices") < 0)
-		return -EOPNOTSUPP;
-	wire.opts.entry = kernel->info.entry;
-	wire.opts.label = label.text;
-	return wire_encode_kernel(body, &wire);
-}
-
-static int remote_kernel_create(struct weir_kernel *kernel, const uint32_t *words, size_t n_words,
-				const struct weir_kernel_opts *opts)
-{
-	struct wire_bytes body = { 0 };
-	int r = encode_kernel(&body, kernel, words, n_words, opts);
-
-	if (r == 0) {
-		struct request request = { .type = WEIR_WIRE_KERNEL,
-					   .body = body.data,
-					   .size = body.size };
-
-		r = connection_create_object(connection_of(kernel), &request, NULL);
-		kernel->priv = (void *)(uintptr_t)request.id;
-	}
-	wire_bytes_free(&body);
-	return r;
-}
-
-static int ask_statistics(struct connection *connection, const struct wire_bytes *body,
-			  struct statistics *out)
-{
-	struct request request = {
-		.type = WEIR_WIRE_INSPECT,
-		.body = body->data,
-		.size = body->size,
-		.result_size = WEIR_WIRE_MAX_STATISTICS * sizeof(struct weir_wire_statistic),
-		.may_be_shorter = true,
-	};
-	int r;
-
-	static_assert(sizeof(out->items) / sizeof(*out->items) >= WEIR_WIRE_MAX_STATISTICS,
-		      "they fit");
-	request.result = malloc(request.result_size);
-	if (!request.result)
-		return fail_memory();
-	r = connection_ask(connection, &request);
-	if (r == 0)
-		r = wire_decode_statistics(request.result, request.result_size, out->items);
-	free(request.result);
-	if (r < 0)
-		return r;
-	out->count = r;
-	return 0;
-}
-
-static int remote_kernel_inspect(struct weir_kernel *kernel, const uint32_t *words, size_t n_words,
-				 const struct weir_kernel_opts *opts, struct statistics *out)
-{
-	struct connection *connection = connection_of(kernel);
-	struct wire_bytes body = { 0 };
-	int r;
-
-	r = need_extension(connection, WEIR_WIRE_EXT_INSPECT, "gives no statistics");
-	if (r < 0)
-		return r;
-	r = encode_kernel(&body, kernel, words, n_words, opts) ?:
-		    ask_statistics(connection, &body, out);
-	wire_bytes_free(&body);
-	return r;
-}
-
-static void remote_kernel_destroy(struct weir_kernel *kernel)
-{
-	connection_destroy_object(connection_of(kernel), id_of(kernel));
-}
-
 static int remote_prepare_indirect(struct weir_device *device)
 {
-	return need_extension(device->priv, WEIR_WIRE_EXT_INDIRECT, "has no indirect launches");
+	return connection_need(device->priv, WEIR_WIRE_EXT_INDIRECT, "has no indirect launches");
+}
+
+static void count_urgent(struct driver_stream *base, int change)
+{
+	struct connection *connection = base->device->priv;
+
+	if (!(base->flags & WEIR_STREAM_URGENT))
+		return;
+	pthread_mutex_lock(&connection->mutex);
+	connection->n_urgent += change;
+	pthread_mutex_unlock(&connection->mutex);
 }
 
 static int remote_stream_create(struct driver_stream *base)
@@ -178,6 +65,8 @@ static int remote_stream_create(struct driver_stream *base)
 		.size = sizeof(wire),
 		.result = &queue,
 		.result_size = sizeof(queue),
+		.creates = true,
+		.stream = stream,
 	};
 	int r;
 
@@ -190,7 +79,7 @@ static int remote_stream_create(struct driver_stream *base)
 	list_init(&stream->reading);
 	list_init(&stream->started_timers);
 	list_init(&stream->released_timers);
-	r = connection_create_object(base->device->priv, &request, stream);
+	r = request_ask(base->device->priv, &request);
 	if (r < 0) {
 		free(stream);
 		return r;
@@ -198,6 +87,7 @@ static int remote_stream_create(struct driver_stream *base)
 	stream->id = request.id;
 	base->priv = stream;
 	base->reported_queue = queue.queue;
+	count_urgent(base, 1);
 	return 0;
 }
 
@@ -206,9 +96,48 @@ static void remote_stream_destroy(struct driver_stream *base)
 	struct remote_stream *stream = base->priv;
 
 	values_clear(&stream->values);
-	connection_destroy_object(base->device->priv, stream->id);
+	count_urgent(base, -1);
+	request_destroy(base->device->priv, stream->id);
 	timers_forget(base->device->priv, stream);
 	free(stream);
+}
+
+/* Gives the number on the wire of the batch that has @ticket, or 0 if that has ended. */
+static int find_number(struct connection *connection, uint64_t ticket, uint64_t *number)
+{
+	const struct remote_batch *batch;
+	int r = 0;
+
+	pthread_mutex_lock(&connection->mutex);
+	connection_pump(connection);
+	connection_wake_waiters(connection);
+	batch = connection_find_batch(connection, ticket);
+	*number = batch ? batch->number : 0;
+	if (batch && !batch->number)
+		r = fail(-EAGAIN, "export: work before the fence has not reached the daemon yet");
+	connection_unlock(connection);
+	return r;
+}
+
+static int remote_export_sync_file(struct driver_stream *base, uint64_t ticket, int *out)
+{
+	struct weir_wire_passed passed;
+	uint64_t number;
+	int fd = -ENOENT;
+	struct request request = {
+		.type = WEIR_WIRE_SYNC_FILE,
+		.body = &number,
+		.size = sizeof(number),
+		.result = &passed,
+		.result_size = sizeof(passed),
+		.obtain = &fd,
+	};
+	int r = find_number(base->device->priv, ticket, &number);
+
+	if (r == 0 && number)
+		r = request_ask(base->device->priv, &request);
+	*out = fd < 0 ? -1 : fd;
+	return r == 0 && fd < 0 && fd != -ENOENT ? fd : r;
 }
 
 const struct driver remote_driver = {
@@ -230,10 +159,14 @@ const struct driver remote_driver = {
 	.graph_create = remote_graph_create,
 	.graph_destroy = remote_graph_destroy,
 	.timer_destroy = remote_timer_destroy,
+	.create_many = remote_create_many,
+	.load_start = remote_load_start,
+	.load_finish = remote_load_finish,
 	.route = remote_route,
 	.batch_open = remote_batch_open,
 	.batch_add = remote_batch_add,
 	.batch_submit = remote_batch_submit,
 	.batch_retire = remote_batch_retire,
 	.poll = connection_poll,
+	.export_sync_file = remote_export_sync_file,
 };

@@ -12,6 +12,7 @@
 #define SMALL_BATCH (32 * KiB)
 /* A kernel's module may have grown the buffer. */
 #define KEPT_CAPACITY (64 * KiB)
+#define ALL_AREAS ((1u << WEIR_WIRE_AREAS) - 1)
 
 int send_control(struct connection *connection, uint32_t type, uint32_t id, const void *body,
 		 size_t size)
@@ -36,6 +37,87 @@ static bool fits(const struct connection *connection, const struct remote_batch 
 	return (uint64_t)connection->window_used + batch->cost + reserve <= connection->window;
 }
 
+static uint32_t data_size(const struct remote_batch *batch)
+{
+	return batch->write_size + batch->read_size;
+}
+
+static bool wants_area(const struct connection *connection, const struct remote_batch *batch)
+{
+	return io_link_has_rings(&connection->link) && data_size(batch) > SMALL_BATCH &&
+	       !(batch->flags & (WEIR_WIRE_BATCH_KEEP | WEIR_WIRE_BATCH_CACHED));
+}
+
+/* A stream is held back only by its own batches, so that a long kernel stops no other stream. */
+static bool is_held_back(const struct connection *connection, const struct remote_batch *batch)
+{
+	const struct remote_stream *stream = batch->stream;
+
+	if (wants_area(connection, batch))
+		return stream->n_areas && connection->areas_taken == ALL_AREAS;
+	return connection->n_urgent && !stream->urgent && data_size(batch) > SMALL_BATCH &&
+	       stream->in_flight > connection->pace.allowance;
+}
+
+/* Names the batch that this one waits for.  False until that has been sent. */
+static bool resolve_wait(const struct connection *connection, struct remote_batch *batch)
+{
+	const struct remote_batch *awaited = connection_find_batch(connection, batch->awaited);
+	struct weir_wire_wait *op = (void *)(batch->frame.data + sizeof(struct frame_start));
+
+	op->batch = awaited ? awaited->number : 0;
+	return !awaited || awaited->number;
+}
+
+/* The lowest that is free, which is the likeliest to be in the cache. */
+static void move_to_area(struct connection *connection, struct remote_batch *batch)
+{
+	struct frame_start *start = (struct frame_start *)batch->frame.data;
+	char *at;
+
+	batch->area = __builtin_ctz(~connection->areas_taken);
+	connection->areas_taken |= 1u << batch->area;
+	batch->stream->n_areas++;
+	at = connection->link.shared->areas[batch->area];
+	for (size_t i = 1; i < batch->n_pieces; i++)
+		at = mempcpy(at, batch->pieces[i].iov_base, batch->pieces[i].iov_len);
+	batch->pieces[1] = (struct iovec){ &batch->area, sizeof(batch->area) };
+	batch->n_pieces = 2;
+	start->batch.flags = batch->flags |= WEIR_WIRE_BATCH_SHARED;
+	start->header.size = start->header.size - batch->write_size + sizeof(batch->area);
+}
+
+/* What crosses the link: the cache's batches name their bytes. */
+static uint32_t carried_size(const struct remote_batch *batch)
+{
+	return batch->flags & WEIR_WIRE_BATCH_CACHED ? 0 : data_size(batch);
+}
+
+static void begin_sending(struct connection *connection, struct remote_batch *batch)
+{
+	if (wants_area(connection, batch) && connection->areas_taken != ALL_AREAS)
+		move_to_area(connection, batch);
+	if (data_size(batch) > SMALL_BATCH)
+		batch->sent_at = pace_mark(&connection->pace);
+	batch->number = ++connection->last_number;
+	batch->stream->in_flight += carried_size(batch);
+	connection->window_used += batch->cost;
+	connection->sending = batch;
+	connection->piece = batch->pieces;
+}
+
+void send_answered(struct connection *connection, struct remote_batch *batch)
+{
+	if (batch->flags & WEIR_WIRE_BATCH_SHARED) {
+		connection->areas_taken &= ~(1u << batch->area);
+		batch->stream->n_areas--;
+	}
+	if (batch->sent_at.time)
+		pace_answered(&connection->pace, batch->sent_at, carried_size(batch));
+	batch->stream->in_flight -= carried_size(batch);
+	connection->window_used -= batch->cost;
+}
+
 static void choose_batch(struct connection *connection)
 {
 	struct remote_stream *stream;
@@ -43,7 +125,8 @@ static void choose_batch(struct connection *connection)
 	list_for_each(stream, &connection->ready, ready_link) {
 		struct remote_batch *batch = list_first(&stream->unsent, struct remote_batch, link);
 
-		if (!fits(connection, batch))
+		if (!fits(connection, batch) || is_held_back(connection, batch) ||
+		    (batch->awaited && !resolve_wait(connection, batch)))
 			continue;
 		list_remove(&batch->link);
 		list_append(&stream->sent, &batch->link);
@@ -51,9 +134,7 @@ static void choose_batch(struct connection *connection)
 			list_remove(&stream->ready_link);
 		if (!stream->urgent && !list_empty(&stream->unsent))
 			list_append(&connection->ready, &stream->ready_link);
-		connection->window_used += batch->cost;
-		connection->sending = batch;
-		connection->piece = batch->pieces;
+		begin_sending(connection, batch);
 		return;
 	}
 }

@@ -10,7 +10,6 @@
 #include "drivers/remote/ssh.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
-#include "lib/io/child.h"
 #include "lib/io/link.h"
 
 /* For it to finish speaking, and to exit when it is asked to. */
@@ -42,7 +41,7 @@ static int spawn(struct ssh *ssh, const struct io_address *address, int link, in
 	argv[n++] = address->host;
 	argv[n++] = "weir-daemon";
 	argv[n] = "--stdio";
-	return io_spawn(argv, link, link, errors, &ssh->pid);
+	return io_companion_start(&ssh->child, argv, link, link, errors);
 }
 
 int ssh_start(struct ssh *ssh, const struct io_address *address)
@@ -111,21 +110,22 @@ const char *ssh_last_words(struct ssh *ssh)
 /* The program may reap children that are not its own, and then the number is not ours to signal. */
 static bool is_running(const struct ssh *ssh)
 {
-	return ssh->pid > 0 && waitpid(ssh->pid, NULL, WNOHANG) == 0;
+	return ssh->child.pid > 0 && waitpid(ssh->child.pid, NULL, WNOHANG) == 0;
 }
 
 void ssh_stop(struct ssh *ssh)
 {
 	/* SIGTERM first: if it is asking for a password, it has the terminal to restore. */
 	if (is_running(ssh)) {
-		kill(ssh->pid, SIGTERM);
+		kill(ssh->child.pid, SIGTERM);
 		ssh_last_words(ssh);
 		if (is_running(ssh)) {
-			kill(ssh->pid, SIGKILL);
-			while (waitpid(ssh->pid, NULL, 0) < 0 && errno == EINTR)
+			kill(ssh->child.pid, SIGKILL);
+			while (waitpid(ssh->child.pid, NULL, 0) < 0 && errno == EINTR)
 				continue;
 		}
 	}
+	io_companion_fini(&ssh->child);
 	if (ssh->errors >= 0)
 		close(ssh->errors);
 }

@@ -3,12 +3,11 @@
 #ifndef WEIR_REMOTE_SSH_H
 #define WEIR_REMOTE_SSH_H
 
-#include <sys/types.h>
-
+#include "lib/io/companion.h"
 #include "lib/io/socket.h"
 
 struct ssh {
-	pid_t pid;  /* 0 if there is none */
+	struct io_companion child;
 	int errors; /* its stderr, or -1 */
 	char line[256], last_line[256];
 	size_t length;

@@ -24,7 +24,7 @@ void watch_work_begun(struct weir_device *device)
 
 static bool is_awaited(struct connection *connection)
 {
-	return connection->device->busy_streams || connection->n_requests;
+	return connection->device->busy_streams || !list_empty(&connection->requests);
 }
 
 /* Returns when to look again. */
@@ -68,40 +68,47 @@ static int64_t next_look(struct connection *connection, int64_t *awaited_since)
 	return deadline_after(TICK);
 }
 
+/* Sleeps until @deadline at most.  Returns whether the link needs attention. */
+static bool look(struct connection *connection, int64_t deadline)
+{
+	struct io_link *link = &connection->link;
+	struct pollfd fds[] = {
+		[2] = { link->in, POLLRDHUP, 0 },
+		{ connection->watcher_fd, POLLIN, 0 },
+		{ connection->ssh.errors, POLLIN, 0 },
+	};
+	eventfd_t count;
+
+	if (!io_link_prepare_poll(link, connection->pinged_at || connection->watcher_sends,
+				  connection->watcher_sends, fds))
+		return true;
+	/* Preparing may have taken the byte that was to tell the sleeper of room. */
+	if (fds[0].fd >= 0 && connection->sleeping && connection->blocked)
+		connection_wake_waiters(connection);
+	connection_unlock(connection);
+	io_poll(fds, ARRAY_SIZE(fds), deadline);
+	if (fds[3].revents)
+		eventfd_read(connection->watcher_fd, &count);
+	if (fds[4].revents)
+		ssh_take_errors(&connection->ssh);
+	pthread_mutex_lock(&connection->mutex);
+	link->readable |= fds[0].revents || fds[2].revents;
+	return fds[0].revents || fds[1].revents || fds[2].revents;
+}
+
 void *watch_link(void *arg)
 {
 	struct connection *connection = arg;
 	int64_t awaited_since = 0;
-	eventfd_t count;
 
 	pthread_mutex_lock(&connection->mutex);
 	while (!connection->failure.status) {
 		const int64_t deadline = next_look(connection, &awaited_since);
-		struct pollfd fds[] = {
-			{ connection->link.in, POLLRDHUP, 0 },
-			{ connection->watcher_fd, POLLIN, 0 },
-			{ connection->ssh.errors, POLLIN, 0 },
-		};
 
 		/* Other traffic has its waiters, and need not wake this thread as well. */
 		connection->watcher_sends = connection->blocked &&
 					    (connection->control.size || !awaited_since);
-		if (connection->watcher_sends)
-			fds[0].events |= POLLOUT;
-		if (connection->pinged_at)
-			fds[0].events |= POLLIN;
-		connection_unlock(connection);
-
-		io_poll(fds, ARRAY_SIZE(fds), deadline);
-		if (fds[1].revents)
-			eventfd_read(connection->watcher_fd, &count);
-		if (fds[2].revents)
-			ssh_take_errors(&connection->ssh);
-
-		pthread_mutex_lock(&connection->mutex);
-		if (fds[0].revents & ~POLLOUT)
-			connection->link.readable = true;
-		if (fds[0].revents) {
+		if (!connection->failure.status && look(connection, deadline)) {
 			connection_pump(connection);
 			connection_wake_waiters(connection);
 		}

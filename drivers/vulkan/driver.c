@@ -130,7 +130,7 @@ static void vulkan_poll(struct weir_device *device, uint32_t queue, int64_t time
 	vk_recorder_poll(&vk_context_of(device)->recorders[queue], timeout_ns);
 }
 
-static int vulkan_export_sync_file(struct driver_stream *stream, int *out)
+static int vulkan_export_sync_file(struct driver_stream *stream, uint64_t ticket UNUSED, int *out)
 {
 	return vk_queue_export(&vk_context_of(stream->device)->vk.queues[stream->queue], out);
 }

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* The public calls of a buffer, but for its copies and its sharing. */
 #include "lib/sched/buffer.h"
+#include "lib/api/creation.h"
 #include "lib/base/pages.h"
 #include "lib/debug/debug.h"
 #include "lib/sched/device.h"
 #include "lib/sched/fence.h"
 #include "lib/sched/object.h"
 
-int weir_buffer_create(struct weir_device *device, uint64_t size, uint32_t flags,
-		       struct weir_buffer **out)
+int api_create_buffer(struct weir_device *device, uint64_t size, uint32_t flags,
+		      struct creation *deferred, struct weir_buffer **out)
 {
 	const int64_t start = now_ns();
 	int r = clear_out(out, NULL, "create buffer");
@@ -24,11 +25,20 @@ int weir_buffer_create(struct weir_device *device, uint64_t size, uint32_t flags
 			    device->info.name, device->info.driver);
 	r = buffer_check_size(device, size, "create buffer");
 	if (r == 0)
-		r = buffer_create(device, size, flags, out);
+		r = buffer_create(device, size, deferred ? BUFFER_DEFERRED : flags, out);
 	debug_span_if_slow(start, "create buffer");
-	if (r == 0)
-		object_publish(&(*out)->object);
-	return r;
+	if (r != 0)
+		return r;
+	object_publish(&(*out)->object);
+	if (deferred)
+		*deferred = (struct creation){ &(*out)->object, .kind = WEIR_CREATE_BUFFER };
+	return 0;
+}
+
+int weir_buffer_create(struct weir_device *device, uint64_t size, uint32_t flags,
+		       struct weir_buffer **out)
+{
+	return api_create_buffer(device, size, flags, NULL, out);
 }
 
 static int check_wrap(const struct weir_device *device, void *memory, size_t size, uint32_t flags)

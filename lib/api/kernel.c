@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/api/creation.h"
 #include "lib/base/sized.h"
 #include "lib/debug/debug.h"
 #include "lib/op/driver.h"
@@ -115,7 +116,7 @@ static int read_module(struct weir_kernel *kernel, const void *spirv, size_t siz
 
 /* With @statistics, the driver gives those instead of a kernel that can run. */
 static int build(struct weir_kernel *kernel, const void *spirv, size_t size,
-		 const struct weir_kernel_opts *opts, struct statistics *statistics)
+		 const struct weir_kernel_opts *opts, struct statistics *statistics, bool deferred)
 {
 	const struct driver *driver = kernel->object.device->driver;
 	const int64_t start = now_ns();
@@ -127,7 +128,7 @@ static int build(struct weir_kernel *kernel, const void *spirv, size_t size,
 		r = check_limits(kernel) ?: check_subgroup_size(kernel, opts->subgroup_size);
 	if (r == 0 && statistics)
 		r = driver->kernel_inspect(kernel, words, n_words, opts, statistics);
-	else if (r == 0)
+	else if (r == 0 && !deferred)
 		r = driver->kernel_create(kernel, words, n_words, opts);
 	if (r == 0 && !statistics && kernel->object.device->debug & DEBUG_CHECK)
 		checker->kernel_created(kernel, words, n_words, opts);
@@ -159,8 +160,9 @@ static int check_call(struct weir_device *device, const void *spirv,
 	return 0;
 }
 
-int weir_kernel_create(struct weir_device *device, const void *spirv, size_t size,
-		       const struct weir_kernel_opts *their_opts, struct weir_kernel **out)
+int api_create_kernel(struct weir_device *device, const void *spirv, size_t size,
+		      const struct weir_kernel_opts *their_opts, struct creation *deferred,
+		      struct weir_kernel **out)
 {
 	static const char call[] = "create kernel";
 	struct weir_kernel_opts opts;
@@ -175,15 +177,24 @@ int weir_kernel_create(struct weir_device *device, const void *spirv, size_t siz
 	if (!kernel)
 		return fail_memory();
 	object_init(&kernel->object, device, "kernel", kernel_destroy);
-	r = build(kernel, spirv, size, &opts, NULL);
+	r = build(kernel, spirv, size, &opts, NULL, deferred);
 	if (r < 0) {
 		object_fini(&kernel->object);
 		kernel_free(kernel);
 		return r;
 	}
 	object_publish(&kernel->object);
+	if (deferred)
+		*deferred = (struct creation){ &kernel->object, WEIR_CREATE_KERNEL, spirv, size,
+					       opts };
 	*out = kernel;
 	return 0;
+}
+
+int weir_kernel_create(struct weir_device *device, const void *spirv, size_t size,
+		       const struct weir_kernel_opts *opts, struct weir_kernel **out)
+{
+	return api_create_kernel(device, spirv, size, opts, NULL, out);
 }
 
 int weir_kernel_inspect(struct weir_device *device, const void *spirv, size_t size,
@@ -204,7 +215,7 @@ int weir_kernel_inspect(struct weir_device *device, const void *spirv, size_t si
 	if (!statistics)
 		return fail_memory();
 	object_init(&kernel.object, device, "kernel", NULL);
-	r = build(&kernel, spirv, size, &opts, statistics);
+	r = build(&kernel, spirv, size, &opts, statistics, false);
 	/* An empty list would pass for a kernel that does not spill. */
 	if (r == 0 && !statistics->count)
 		r = fail(-EOPNOTSUPP, "the driver of %s gave no statistics for %s",

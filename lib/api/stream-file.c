@@ -35,16 +35,25 @@ static int push_file(struct weir_stream *stream, struct weir_op *op, int fd)
 	return r;
 }
 
-int weir_stream_load(struct weir_stream *stream, struct weir_buffer *dst, uint64_t offset, int fd,
-		     uint64_t file_offset, uint64_t size)
+int weir_stream_load_with(struct weir_stream *stream, struct weir_buffer *dst, uint64_t offset,
+			  int fd, uint64_t file_offset, uint64_t size, uint32_t flags)
 {
 	struct weir_op op = {
 		.kind = WEIR_OP_LOAD,
 		.dst = { dst, offset, size },
 		.file_offset = file_offset,
+		.keeps = flags & WEIR_LOAD_KEEP,
 	};
 
+	if (flags & ~WEIR_LOAD_KEEP)
+		return stream_refuse(stream, fail(-EINVAL, "load: unknown flags %#x", flags));
 	return push_file(stream, &op, fd);
+}
+
+int weir_stream_load(struct weir_stream *stream, struct weir_buffer *dst, uint64_t offset, int fd,
+		     uint64_t file_offset, uint64_t size)
+{
+	return weir_stream_load_with(stream, dst, offset, fd, file_offset, size, 0);
 }
 
 int weir_stream_store(struct weir_stream *stream, struct weir_buffer *src, uint64_t offset, int fd,

@@ -29,8 +29,8 @@ static void fell_back(void *device, enum weir_fallback fallback, const char *rea
 	device_fall_back(device, fallback, reason);
 }
 
-int file_end_open(struct file_end *file, const struct weir_op *op, bool urgent,
-		  _Atomic uint64_t *progress)
+static int open_end(struct file_end *file, const struct weir_op *op, bool urgent, bool fork_unsafe,
+		    _Atomic uint64_t *progress)
 {
 	struct weir_device *device = op_slice(op)->buffer->object.device;
 	const struct io_transfer_opts opts = {
@@ -38,7 +38,7 @@ int file_end_open(struct file_end *file, const struct weir_op *op, bool urgent,
 		.size = op_slice(op)->size,
 		.uring = !device->fallbacks[WEIR_FALLBACK_NO_URING],
 		.urgent = urgent,
-		.fork_unsafe = op_slice(op)->buffer->flags & BUFFER_WRAPPED,
+		.fork_unsafe = fork_unsafe,
 		.cancel = &device->status,
 		.progress = progress,
 		.fell_back = fell_back,
@@ -50,6 +50,17 @@ int file_end_open(struct file_end *file, const struct weir_op *op, bool urgent,
 		.offset = op->file_offset,
 	};
 	return io_transfer_open(op->file, &opts, &file->transfer);
+}
+
+int file_end_open(struct file_end *file, const struct weir_op *op, bool urgent,
+		  _Atomic uint64_t *progress)
+{
+	return open_end(file, op, urgent, op_slice(op)->buffer->flags & BUFFER_WRAPPED, progress);
+}
+
+int file_end_open_for_heap(struct file_end *file, const struct weir_op *op, bool urgent)
+{
+	return open_end(file, op, urgent, true, &file->moved);
 }
 
 void file_end_close(struct file_end *file)

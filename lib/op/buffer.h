@@ -14,6 +14,8 @@
 #define BUFFER_READ_ONLY (1u << 28)
 /* It has no memory, and stands for a slice that a replay supplies.  Its size is WEIR_WHOLE. */
 #define BUFFER_SLOT (1u << 24)
+/* Only while it is created: the driver gets it later, among many. */
+#define BUFFER_DEFERRED (1u << 23)
 #define BUFFER_SHARED (BUFFER_IMPORTED | WEIR_BUFFER_SHAREABLE)
 /* Host memory that the caller lends may be a mapping of such a buffer. */
 #define BUFFER_EXPOSED (BUFFER_SHARED | WEIR_BUFFER_MAPPABLE)

@@ -38,6 +38,8 @@ struct weir_device {
 	uint32_t n_queues;   /* to spread streams over; those of info, or 1 for a connection */
 	bool transfer_queue; /* one more follows them, for staged copies */
 	bool has_staging;    /* it makes BUFFER_STAGING buffers */
+	bool creates_many;   /* its driver does so faster than one by one */
+	bool keeps_loads;    /* it takes LOAD_OFFER and LOAD_KEEP */
 	uint32_t depth;	     /* batches that a stream may have in flight */
 
 	/* Any thread may read these. */

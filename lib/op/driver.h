@@ -59,6 +59,34 @@ struct statistics {
 	size_t count;
 };
 
+/* An object that is checked and built, but that the driver has not seen. */
+struct creation {
+	struct object *object; /* NULL for a place in the array that is to be left out */
+	enum weir_creation_kind kind;
+	/* A kernel's.  The module is the caller's, and need not be aligned. */
+	const void *spirv;
+	size_t size;
+	struct weir_kernel_opts opts;
+};
+
+/* With a failure, the thread's message is its.  The object may be destroyed before this returns. */
+typedef void creation_ended_fn(void *user, size_t index, int status);
+
+#define LOAD_PIECE_SIZE (256 * KiB)
+/* From load_finish(): the device has not kept the bytes that it was offered. */
+#define LOAD_LACKED 1
+
+struct load_piece {
+	struct weir_slice dst;
+	void *bytes;
+	enum {
+		LOAD_SEND,
+		LOAD_OFFER, /* only name the bytes, which load_start() alone may read */
+		LOAD_KEEP,  /* send them, for the device to keep too */
+	} way;
+	void *priv;
+};
+
 typedef int device_list_fn(void *user, const struct weir_device_info *info, const char *problem);
 
 /* An entry marked optional may be NULL. */
@@ -118,6 +146,19 @@ struct driver {
 	int (*graph_create)(struct weir_graph *graph);
 	void (*graph_destroy)(struct weir_graph *graph);
 	void (*timer_destroy)(struct driver_timer *timer);
+	/*
+	 * With the device's creates_many.  In place of their own create(), for buffers without
+	 * flags, kernels and graphs.  Reports each once.  Those that fail are still destroyed.
+	 */
+	void (*create_many)(struct weir_device *device, const struct creation *creations,
+			    size_t count, creation_ended_fn *ended, void *user);
+
+	/*
+	 * Optional: a stream's loads come in pieces, on a worker, while it has no batches.  Each
+	 * that has started is finished, in order, which waits for it.
+	 */
+	int (*load_start)(struct driver_stream *stream, struct load_piece *piece);
+	int (*load_finish)(struct driver_stream *stream, struct load_piece *piece);
 
 	/*
 	 * Optional: without it everything is ROUTE_HOST, and the rest is unused.  A
@@ -150,10 +191,10 @@ struct driver {
 	 */
 	void (*poll)(struct weir_device *device, uint32_t queue, int64_t timeout_ns);
 	/*
-	 * With WEIR_FEATURE_SYNC_FILE_EXPORT.  A sync_file for all that @stream has
-	 * submitted, or -1 if that is done.  From any thread, at any time.
+	 * With WEIR_FEATURE_SYNC_FILE_EXPORT.  A sync_file for @stream's batches up to
+	 * @ticket at least, or -1 if those are done.  From any thread, at any time.
 	 */
-	int (*export_sync_file)(struct driver_stream *stream, int *out);
+	int (*export_sync_file)(struct driver_stream *stream, uint64_t ticket, int *out);
 };
 
 /* For timer_measured(): a reset took the start away. */

@@ -80,6 +80,7 @@ struct weir_op {
 				struct {
 					struct io_file *file;
 					uint64_t file_offset;
+					bool keeps; /* WEIR_LOAD_KEEP */
 				};
 			};
 		};

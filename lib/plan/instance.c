@@ -8,19 +8,6 @@
 /* A kernel that clamps an index into an empty binding still stays within this. */
 #define STAND_IN_SIZE 256
 
-/* Zeroed, so that a run's result never depends on what the memory held before. */
-static int create_buffer(const struct weir_instance *instance, const char *name, uint64_t size,
-			 struct weir_stream *stream, struct weir_buffer **out)
-{
-	int r = weir_buffer_create(instance->plan->device, size, 0, out);
-
-	if (r == 0)
-		r = weir_buffer_set_label(*out, name);
-	if (r == 0)
-		r = weir_stream_fill(stream, *out, 0, 0, size);
-	return from_library(r) < 0 ? fail_in(r, "buffer %s", quote(name).text) : 0;
-}
-
 static bool has_own_buffer(const struct weir_instance *instance, enum buffer_role role)
 {
 	if (role == ROLE_INPUT)
@@ -30,20 +17,65 @@ static bool has_own_buffer(const struct weir_instance *instance, enum buffer_rol
 	return role != ROLE_WEIGHTS;
 }
 
-static int create_buffers(struct weir_instance *instance, struct weir_stream *stream)
+/* Where one of the instance's buffers goes, and what it is called. */
+struct place {
+	struct weir_buffer **buffer;
+	const char *name;
+};
+
+static size_t list_buffers(struct weir_instance *instance, struct weir_creation *items,
+			   struct place *places)
 {
 	const struct spec *spec = &instance->plan->spec;
-	int r = 0;
+	size_t n = 0;
 
-	for (size_t i = 0; r == 0 && i < spec->n_buffers; i++) {
+	for (size_t i = 0; i < spec->n_buffers; i++) {
 		const struct spec_buffer *buffer = &spec->buffers[i];
 
-		if (has_own_buffer(instance, buffer->role))
-			r = create_buffer(instance, buffer->tensor.name, buffer_capacity(buffer),
-					  stream, &instance->buffers[i]);
+		if (!has_own_buffer(instance, buffer->role))
+			continue;
+		items[n] = buffer_creation(buffer_capacity(buffer));
+		places[n++] = (struct place){ &instance->buffers[i], buffer->tensor.name };
 	}
-	if (r == 0 && (spec->version > 1 || !(instance->flags & WEIR_INSTANCE_NO_BINDING)))
-		r = create_buffer(instance, "empty", STAND_IN_SIZE, stream, &instance->stand_in);
+	if (spec->version > 1 || !(instance->flags & WEIR_INSTANCE_NO_BINDING)) {
+		items[n] = buffer_creation(STAND_IN_SIZE);
+		places[n++] = (struct place){ &instance->stand_in, "empty" };
+	}
+	return n;
+}
+
+/* Zeroed, so that a run's result never depends on what the memory held before. */
+static int create_listed(struct weir_device *device, struct weir_creation *items,
+			 const struct place *places, size_t n, struct weir_stream *stream)
+{
+	size_t failed = 0;
+	int r = plan_create_many(device, items, n, &failed);
+
+	for (size_t i = 0; i < n; i++) {
+		struct weir_buffer *buffer = items[i].buffer;
+
+		*places[i].buffer = buffer;
+		if (r < 0)
+			continue;
+		r = from_library(weir_buffer_set_label(buffer, places[i].name) ?:
+					 weir_stream_fill(stream, buffer, 0, 0, items[i].bytes));
+		failed = i;
+	}
+	return r < 0 && n ? fail_in(r, "buffer %s", quote(places[failed].name).text) : r;
+}
+
+static int create_buffers(struct weir_instance *instance, struct weir_stream *stream)
+{
+	const size_t most = instance->plan->spec.n_buffers + 1;
+	struct weir_creation *items = array_alloc(most, sizeof(*items));
+	struct place *places = array_alloc(most, sizeof(*places));
+	const int r = items && places ?
+			      create_listed(instance->plan->device, items, places,
+					    list_buffers(instance, items, places), stream) :
+			      fail_memory();
+
+	free(places);
+	free(items);
 	return r;
 }
 

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "lib/plan/kernel.h"
-#include "lib/plan/plan.h"
 
 #define SPIRV_MAGIC 0x07230203
 #define SPIRV_MAX_SIZE (64 << 20)
 
-int kernel_read_module(const char *path, char **code, size_t *size)
+/* @code is to be freed. */
+static int kernel_read_module(const char *path, char **code, size_t *size)
 {
 	struct source source;
 	uint32_t magic;
@@ -25,7 +25,7 @@ int kernel_read_module(const char *path, char **code, size_t *size)
 	return r;
 }
 
-struct weir_kernel_opts kernel_opts(const struct spec_kernel *kernel)
+static struct weir_kernel_opts kernel_opts(const struct spec_kernel *kernel)
 {
 	return (struct weir_kernel_opts){
 		.size = sizeof(struct weir_kernel_opts),
@@ -37,7 +37,7 @@ struct weir_kernel_opts kernel_opts(const struct spec_kernel *kernel)
 	};
 }
 
-int kernel_fail_in(int r, const struct spec_kernel *kernel, const char *path)
+static int kernel_fail_in(int r, const struct spec_kernel *kernel, const char *path)
 {
 	return fail_in(r, "kernel %s: %s", quote(kernel->name).text, path);
 }
@@ -53,8 +53,9 @@ static bool is_refusal(int status, struct weir_device *device)
 	       (info.features & WEIR_FEATURE_KERNELS);
 }
 
-int kernel_from_library(int status, struct weir_device *device, const struct spec_kernel *kernel,
-			const char *path)
+/* As from_library(), for a result of compiling @kernel, whose module is at @path. */
+static int kernel_from_library(int status, struct weir_device *device,
+			       const struct spec_kernel *kernel, const char *path)
 {
 	if (from_library(status) >= 0)
 		return status;
@@ -62,6 +63,116 @@ int kernel_from_library(int status, struct weir_device *device, const struct spe
 	if (is_refusal(status, device) && strlen(kernel->name) <= WEIR_LABEL_MAX)
 		return fail_in(status, "%s", path);
 	return kernel_fail_in(status, kernel, path);
+}
+
+/* A kernel on its way to the device.  The first of those that share a module owns that. */
+struct pending {
+	struct spec_kernel *kernel;
+	struct weir_kernel_opts opts;
+	char *path, *code;
+	bool owns;
+};
+
+struct creating {
+	struct weir_plan *plan;
+	struct pending *pending;
+	struct weir_creation *items;
+	void (*tick)(void *user);
+	void *user;
+	int status;
+};
+
+static int by_module(const void *a, const void *b)
+{
+	const struct spec_kernel *x = ((const struct pending *)a)->kernel;
+	const struct spec_kernel *y = ((const struct pending *)b)->kernel;
+	int order = strcmp(x->spirv, y->spirv);
+
+	return order ? order : (x > y) - (x < y);
+}
+
+static int read_module_of(struct creating *creating, size_t index)
+{
+	struct pending *pending = &creating->pending[index];
+	size_t size = 0;
+	int r = 0;
+
+	pending->opts = kernel_opts(pending->kernel);
+	pending->owns = !index || strcmp(pending[-1].kernel->spirv, pending->kernel->spirv) != 0;
+	if (pending->owns) {
+		r = path_beside(creating->plan->path, pending->kernel->spirv, &pending->path);
+		if (r < 0)
+			return r;
+		r = kernel_read_module(pending->path, &pending->code, &size);
+	} else {
+		pending->path = pending[-1].path;
+		pending->code = pending[-1].code;
+		size = creating->items[index - 1].bytes;
+	}
+	creating->items[index] = (struct weir_creation){
+		.size = sizeof(struct weir_creation),
+		.kind = WEIR_CREATE_KERNEL,
+		.bytes = size,
+		.spirv = pending->code,
+		.opts = &pending->opts,
+	};
+	return r < 0 ? kernel_fail_in(r, pending->kernel, pending->path) : 0;
+}
+
+static int kernel_ended(void *user, size_t index, int status)
+{
+	struct creating *creating = user;
+	const struct pending *pending = &creating->pending[index];
+
+	if (status == 0)
+		creating->tick(creating->user);
+	creating->status = kernel_from_library(status, creating->plan->device, pending->kernel,
+					       pending->path);
+	return status;
+}
+
+static int create_pending(struct creating *creating)
+{
+	const struct spec *spec = &creating->plan->spec;
+	struct pending *pending = creating->pending;
+	const size_t n = spec->n_kernels;
+	int r = 0;
+
+	for (size_t i = 0; i < n; i++)
+		pending[i].kernel = &spec->kernels[i];
+	qsort(pending, n, sizeof(*pending), by_module);
+	for (size_t i = 0; r == 0 && i < n; i++)
+		r = read_module_of(creating, i);
+	if (r == 0) {
+		r = weir_device_create_many(creating->plan->device, creating->items, n,
+					    kernel_ended, creating);
+		r = creating->status ?: from_library(r);
+	}
+	for (size_t i = 0; i < n; i++) {
+		pending[i].kernel->kernel = creating->items[i].kernel;
+		if (pending[i].owns) {
+			free(pending[i].code);
+			free(pending[i].path);
+		}
+	}
+	return r;
+}
+
+int kernels_create(struct weir_plan *plan, void (*tick)(void *user), void *user)
+{
+	struct creating creating = {
+		.plan = plan,
+		.pending = array_alloc(plan->spec.n_kernels, sizeof(*creating.pending)),
+		.items = array_alloc(plan->spec.n_kernels, sizeof(*creating.items)),
+		.tick = tick,
+		.user = user,
+	};
+	const int r = creating.pending && creating.items ? create_pending(&creating) :
+							   fail_memory();
+
+	free(creating.items);
+	free(creating.pending);
+	return r;
 }
 
 const char *weir_plan_kernel_name(struct weir_plan *plan, size_t index)

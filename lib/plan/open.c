@@ -45,8 +45,10 @@ static void report_progress(struct opening *opening)
 	opening->reported_at = now_ns();
 }
 
-static void report_progress_if_due(struct opening *opening)
+static void report_progress_if_due(void *user)
 {
+	struct opening *opening = user;
+
 	if (now_ns() - opening->reported_at >= PROGRESS_INTERVAL_NS)
 		report_progress(opening);
 }
@@ -71,40 +73,6 @@ static int create_buffers(const struct opening *opening)
 	return r;
 }
 
-/* Creates the @n @kernels, which come from one module. */
-static int create_from_module(struct opening *opening, struct spec_kernel **kernels, size_t n)
-{
-	char *path, *code = NULL;
-	size_t size;
-	int r = path_beside(opening->plan->path, kernels[0]->spirv, &path);
-
-	if (r < 0)
-		return r;
-	r = kernel_read_module(path, &code, &size);
-	if (r < 0)
-		kernel_fail_in(r, kernels[0], path);
-	for (size_t i = 0; r == 0 && i < n; i++) {
-		struct spec_kernel *kernel = kernels[i];
-		const struct weir_kernel_opts opts = kernel_opts(kernel);
-
-		report_progress_if_due(opening);
-		r = weir_kernel_create(opening->plan->device, code, size, &opts, &kernel->kernel);
-		r = kernel_from_library(r, opening->plan->device, kernel, path);
-	}
-	free(code);
-	free(path);
-	return r;
-}
-
-static int by_module(const void *a, const void *b)
-{
-	const struct spec_kernel *x = *(struct spec_kernel *const *)a;
-	const struct spec_kernel *y = *(struct spec_kernel *const *)b;
-	int order = strcmp(x->spirv, y->spirv);
-
-	return order ? order : (x > y) - (x < y);
-}
-
 /* A driver's compiler leaves megabytes of freed heap, which glibc keeps unless it is told. */
 static void release_free_heap(void)
 {
@@ -115,23 +83,8 @@ static void release_free_heap(void)
 
 static int create_kernels(struct opening *opening)
 {
-	const struct spec *spec = &opening->plan->spec;
-	struct spec_kernel **kernels = array_alloc(spec->n_kernels, sizeof(struct spec_kernel *));
-	size_t n = spec->n_kernels, first = 0;
-	int r = 0;
+	const int r = kernels_create(opening->plan, report_progress_if_due, opening);
 
-	if (!kernels)
-		return fail_memory();
-	for (size_t i = 0; i < n; i++)
-		kernels[i] = &spec->kernels[i];
-	qsort(kernels, n, sizeof(struct spec_kernel *), by_module);
-	for (size_t end = 1; r == 0 && end <= n; end++) {
-		if (end < n && !strcmp(kernels[end]->spirv, kernels[first]->spirv))
-			continue;
-		r = create_from_module(opening, kernels + first, end - first);
-		first = end;
-	}
-	free(kernels);
 	release_free_heap();
 	return r;
 }

@@ -40,6 +40,19 @@ int plan_check_open(const struct weir_plan *plan)
 	return 0;
 }
 
+static int stop_at_failure(void *failed, size_t index, int status)
+{
+	if (status < 0)
+		*(size_t *)failed = index;
+	return status;
+}
+
+int plan_create_many(struct weir_device *device, struct weir_creation *items, size_t count,
+		     size_t *failed)
+{
+	return from_library(weir_device_create_many(device, items, count, stop_at_failure, failed));
+}
+
 int plan_create_loader(const struct weir_plan *plan, struct weir_stream **out)
 {
 	int r = from_library(weir_stream_create(plan->device, 0, out));

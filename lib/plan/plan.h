@@ -21,4 +21,17 @@ int plan_check_open(const struct weir_plan *plan);
 /* A stream on which to fill new buffers and to capture. */
 int plan_create_loader(const struct weir_plan *plan, struct weir_stream **out);
 
+static inline struct weir_creation buffer_creation(uint64_t size)
+{
+	return (struct weir_creation){
+		.size = sizeof(struct weir_creation),
+		.kind = WEIR_CREATE_BUFFER,
+		.bytes = size,
+	};
+}
+
+/* Stops at a failure, whose item's index goes to @failed.  The others' objects are the caller's. */
+int plan_create_many(struct weir_device *device, struct weir_creation *items, size_t count,
+		     size_t *failed);
+
 #endif

@@ -194,40 +194,75 @@ static int capture_steps(const struct weir_instance *instance, const struct spec
 	return 0;
 }
 
-/* Raises @most to what this stage takes. */
-static int capture_stage(const struct weir_instance *instance, const struct spec_variant *variant,
-			 size_t index, struct weir_stream *stream, struct replay_size *most)
-{
-	struct weir_graph **graph = &instance->stages[variant->first_stage + index].graph;
-	int ended, r = from_library(weir_stream_capture_begin(stream));
-	struct replay_size size = { 0 };
+struct capturing {
+	const struct weir_instance *instance;
+	size_t variant;		 /* of the stage that was captured last */
+	struct replay_size most; /* that a stage takes */
+	int status;		 /* of a step that was refused */
+};
 
-	if (r < 0)
-		return r;
-	r = capture_steps(instance, variant, index, stream, &size);
-	ended = weir_stream_capture_end(stream, graph);
+/* Stages are numbered through all variants, and are captured in that order. */
+static int capture_stage(void *user, size_t index, struct weir_stream *stream)
+{
+	struct capturing *capturing = user;
+	const struct spec_variant *variants = capturing->instance->plan->spec.variants;
+	const struct spec_variant *variant = &variants[capturing->variant];
+	struct replay_size size = { 0 }, *most = &capturing->most;
+
+	while (index >= variant->first_stage + variant->n_stages)
+		variant = &variants[++capturing->variant];
+	capturing->status = capture_steps(capturing->instance, variant,
+					  index - variant->first_stage, stream, &size);
 	most->slices = max_u64(most->slices, size.slices);
 	most->launches = max_u64(most->launches, size.launches);
 	most->params = max_u64(most->params, size.params);
-	if (r < 0)
-		return r;
-	return from_library(ended ?: weir_graph_set_label(*graph, instance->plan->file_name));
+	return capturing->status;
+}
+
+static int stop_at_failure(void *user UNUSED, size_t index UNUSED, int status)
+{
+	return status;
+}
+
+static int create_graphs(struct weir_instance *instance, struct weir_stream *stream,
+			 struct replay_size *most)
+{
+	const struct weir_plan *plan = instance->plan;
+	const size_t n = plan->spec.n_stages;
+	struct weir_creation *items = array_alloc(n, sizeof(*items));
+	struct capturing capturing = { .instance = instance };
+	int r;
+
+	if (!items)
+		return fail_memory();
+	for (size_t i = 0; i < n; i++)
+		items[i] = (struct weir_creation){
+			.size = sizeof(*items),
+			.kind = WEIR_CREATE_GRAPH,
+			.capture = capture_stage,
+			.stream = stream,
+		};
+	r = weir_device_create_many(plan->device, items, n, stop_at_failure, &capturing);
+	for (size_t i = 0; i < n; i++) {
+		instance->stages[i].graph = items[i].graph;
+		r = r ?: weir_graph_set_label(items[i].graph, plan->file_name);
+	}
+	free(items);
+	*most = capturing.most;
+	return capturing.status ?: from_library(r);
 }
 
 int stages_capture(struct weir_instance *instance, struct weir_stream *stream)
 {
-	const struct spec *spec = &instance->plan->spec;
 	struct replay_space *space = &instance->space;
-	struct replay_size most = { 0 };
-	int r = 0;
+	struct replay_size most;
+	int r;
 
-	instance->stages = array_alloc(spec->n_stages, sizeof(*instance->stages));
+	instance->stages = array_alloc(instance->plan->spec.n_stages, sizeof(*instance->stages));
 	if (!instance->stages)
 		return fail_memory();
-	for (size_t v = 0; v < spec->n_variants; v++)
-		for (size_t i = 0; r == 0 && i < spec->variants[v].n_stages; i++)
-			r = capture_stage(instance, &spec->variants[v], i, stream, &most);
-	if (r < 0)
+	r = create_graphs(instance, stream, &most);
+	if (r != 0)
 		return r;
 	space->slices = array_alloc(most.slices, sizeof(*space->slices));
 	space->launches = array_alloc(most.launches, sizeof(*space->launches));

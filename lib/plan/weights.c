@@ -6,6 +6,7 @@
  */
 #include <sys/param.h>
 
+#include "lib/plan/plan.h"
 #include "lib/plan/weights.h"
 
 /* A board's heap may have room for the model and still no one piece that large. */
@@ -69,29 +70,47 @@ static size_t lay_out(const struct loader *loader, struct spec_buffer **weights,
 	return i;
 }
 
-static int load_pool(const struct loader *loader, struct spec_buffer **weights, size_t n)
+static int load_pool(const struct loader *loader, struct spec_buffer **weights, size_t n,
+		     struct weir_buffer *pool)
 {
 	const struct spec_buffer *first = weights[0];
-	struct weir_buffer *pool;
-	int r;
+	int r = from_library(weir_buffer_set_label(pool, n == 1 ? first->tensor.name : "weights"));
 
-	r = from_library(weir_buffer_create(loader->device, end_in_pool(weights[n - 1]), 0, &pool));
-	if (r == 0)
-		r = from_library(
-			weir_buffer_set_label(pool, n == 1 ? first->tensor.name : "weights"));
 	for (size_t i = 0; r == 0 && i < n; i++) {
 		weights[i]->tensor.buffer = weir_buffer_ref(pool);
 		if (i + 1 < n && in_one_run(loader, weights[i], weights[i + 1]))
 			continue;
-		r = from_library(weir_stream_load(loader->stream, pool, first->base,
-						  loader->files->files[first->shard].source.fd,
-						  first->file_offset,
-						  end_in_pool(weights[i]) - first->base));
+		r = from_library(weir_stream_load_with(
+			loader->stream, pool, first->base,
+			loader->files->files[first->shard].source.fd, first->file_offset,
+			end_in_pool(weights[i]) - first->base, WEIR_LOAD_KEEP));
 		if (i + 1 < n)
 			first = weights[i + 1];
 	}
-	weir_buffer_unref(pool);
 	return r < 0 ? fail_in(r, "tensor %s", quote(first->stored_name).text) : 0;
+}
+
+/* @pools and @starts have room for @n, and for one more. */
+static int load_pools(const struct loader *loader, struct spec_buffer **weights, size_t n,
+		      struct weir_creation *pools, size_t *starts)
+{
+	size_t n_pools = 0, failed = 0;
+	int r;
+
+	for (size_t done = 0; done < n; starts[++n_pools] = done) {
+		done += lay_out(loader, weights + done, n - done);
+		pools[n_pools] = buffer_creation(end_in_pool(weights[done - 1]));
+	}
+	r = plan_create_many(loader->device, pools, n_pools, &failed);
+	if (r < 0)
+		error_prefix("tensor %s", quote(weights[starts[failed]]->stored_name).text);
+	for (size_t i = 0; i < n_pools; i++) {
+		if (r == 0)
+			r = load_pool(loader, weights + starts[i], starts[i + 1] - starts[i],
+				      pools[i].buffer);
+		weir_buffer_unref(pools[i].buffer);
+	}
+	return r;
 }
 
 int weights_load(struct spec *spec, const struct weight_files *files, struct weir_device *device,
@@ -100,7 +119,8 @@ int weights_load(struct spec *spec, const struct weight_files *files, struct wei
 	struct weir_device_info info = { .size = sizeof(info) };
 	struct loader loader = { .device = device, .stream = stream, .files = files };
 	struct spec_buffer **weights;
-	size_t n = 0;
+	struct weir_creation *pools;
+	size_t n = 0, *starts;
 	int r;
 
 	r = from_library(weir_device_query(device, &info));
@@ -118,10 +138,11 @@ int weights_load(struct spec *spec, const struct weight_files *files, struct wei
 			weights[n++] = &spec->buffers[i];
 	qsort(weights, n, sizeof(struct spec_buffer *), by_file_offset);
 
-	for (size_t done = 0, count; r == 0 && done < n; done += count) {
-		count = lay_out(&loader, weights + done, n - done);
-		r = load_pool(&loader, weights + done, count);
-	}
+	pools = array_alloc(n, sizeof(*pools));
+	starts = array_alloc(n + 1, sizeof(*starts));
+	r = pools && starts ? load_pools(&loader, weights, n, pools, starts) : fail_memory();
+	free(starts);
+	free(pools);
 	free(weights);
 	return r;
 }

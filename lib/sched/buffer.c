@@ -96,8 +96,9 @@ static int hold_dma_buf(struct dma_buf *dma_buf)
 static int create_in_driver(struct weir_buffer *buffer)
 {
 	struct weir_device *device = buffer->object.device;
-	int r = device->driver->buffer_create(buffer);
+	int r = buffer->flags & BUFFER_DEFERRED ? 0 : device->driver->buffer_create(buffer);
 
+	buffer->flags &= ~BUFFER_DEFERRED;
 	if (!(buffer->flags & WEIR_BUFFER_SHAREABLE))
 		return r;
 	if (r < 0) {

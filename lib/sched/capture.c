@@ -302,7 +302,7 @@ int capture_empty_launch(struct weir_stream *stream, const struct weir_op *op)
 	return r;
 }
 
-static int finish_graph(struct weir_graph *graph, const struct failure *refusal)
+static int finish_graph(struct weir_graph *graph, const struct failure *refusal, bool deferred)
 {
 	const struct driver *driver = graph->object.device->driver;
 	int r;
@@ -316,12 +316,12 @@ static int finish_graph(struct weir_graph *graph, const struct failure *refusal)
 			return fail(-EINVAL, "end capture: %s was started and not stopped",
 				    name_of(graph->timers[i].timer));
 	}
-	r = driver->graph_create ? driver->graph_create(graph) : 0;
+	r = driver->graph_create && !deferred ? driver->graph_create(graph) : 0;
 	graph->created = r == 0;
 	return r;
 }
 
-int capture_end(struct weir_stream *stream, struct weir_graph **out)
+int capture_end(struct weir_stream *stream, bool deferred, struct weir_graph **out)
 {
 	struct weir_graph *graph;
 	struct failure refusal;
@@ -336,7 +336,7 @@ int capture_end(struct weir_stream *stream, struct weir_graph **out)
 	if (!graph)
 		return fail(-EINVAL, "end capture: %s is not capturing", name_of(stream));
 
-	r = finish_graph(graph, &refusal);
+	r = finish_graph(graph, &refusal, deferred);
 	failure_clear(&refusal);
 	if (r < 0)
 		object_put(&graph->object);

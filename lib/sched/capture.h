@@ -6,8 +6,8 @@
 #include "lib/sched/stream.h"
 
 int capture_begin(struct weir_stream *stream);
-/* Gives one of the library's references, not a handle. */
-int capture_end(struct weir_stream *stream, struct weir_graph **out);
+/* Gives one of the library's references, not a handle.  The driver gets a @deferred one later. */
+int capture_end(struct weir_stream *stream, bool deferred, struct weir_graph **out);
 /* Likewise. */
 int capture_add_slot(struct weir_stream *stream, struct weir_buffer **out);
 int capture_open_launch(struct weir_stream *stream);

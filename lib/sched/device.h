@@ -20,6 +20,7 @@ struct sched_device {
 	int64_t stall_ns;  /* a wait that lasts this long is logged */
 	struct leak *leak; /* the checker's */
 	atomic_size_t handles;
+	atomic_size_t load_memory; /* that pieces of loads hold */
 
 	/* Under the lock. */
 	size_t refs;

@@ -2,6 +2,7 @@
 /* The start of a stream's work: into a batch, onto the host, or skipped after a failure. */
 #include "lib/sched/fence.h"
 #include "lib/sched/host-op.h"
+#include "lib/sched/load.h"
 #include "lib/sched/queue.h"
 #include "lib/sched/run.h"
 #include "lib/sched/timer.h"
@@ -212,8 +213,13 @@ static void submit(struct weir_stream *stream, struct offer *offer)
 	set_issued(stream, offer->issued);
 }
 
-static void carry_out(struct weir_stream *stream, const struct weir_op *op, enum host_need need)
+static void carry_out(struct weir_stream *stream, const struct weir_op *op, enum host_need need,
+		      uint64_t limit)
 {
+	const bool in_pieces = op->kind == WEIR_OP_LOAD &&
+			       stream->object.device->driver->load_start;
+	const uint64_t most = is_traced(stream) ? 1 : limit - stream->issued;
+	size_t count = 1;
 	int64_t start = is_traced(stream) ? now_ns() : 0;
 	int r = failure_raise(&stream->failure);
 
@@ -225,7 +231,9 @@ static void carry_out(struct weir_stream *stream, const struct weir_op *op, enum
 
 	stream->host_op = op;
 	stream_enter(stream, need == HOST_BRIEF ? STREAM_ON_HOST : STREAM_BLOCKED);
-	r = host_op_run(stream, op, r);
+	if (in_pieces)
+		count = loads_count(stream, most);
+	r = in_pieces ? loads_run(stream, count) : host_op_run(stream, op, r);
 	stream_resume(stream);
 	stream->host_op = NULL;
 
@@ -233,11 +241,12 @@ static void carry_out(struct weir_stream *stream, const struct weir_op *op, enum
 		tracer->op_ran(stream, op, start, now_ns());
 	if (r < 0)
 		stream_fail_here(stream, stream->issued + 1, r);
-	if (finish_part(stream, op))
-		stream->issued++;
+	stream->issued += finish_part(stream, op);
+	while (--count)
+		stream->issued += finish_part(stream, next_op(stream));
 }
 
-static bool run_on_host(struct weir_stream *stream, const struct weir_op *op,
+static bool run_on_host(struct weir_stream *stream, const struct weir_op *op, uint64_t limit,
 			const struct waiter *waiter)
 {
 	const enum host_need need = host_op_need(op);
@@ -250,7 +259,7 @@ static bool run_on_host(struct weir_stream *stream, const struct weir_op *op,
 	if ((need == HOST_WORKER && waiter) || (need == HOST_LONG && !has_time(waiter)))
 		stream_leave_to_worker(stream);
 	else
-		carry_out(stream, op, need);
+		carry_out(stream, op, need, limit);
 	return true;
 }
 
@@ -264,7 +273,7 @@ static bool skip(struct weir_stream *stream, uint64_t limit, const struct waiter
 	if (stream->n_batches)
 		return false;
 	if (op->kind == WEIR_OP_CALL)
-		return run_on_host(stream, op, waiter);
+		return run_on_host(stream, op, limit, waiter);
 
 	limit = min_u64(limit, stream->issued + MAX_SKIPS);
 	while (stream->issued < limit && (op = next_op(stream))->kind != WEIR_OP_CALL) {
@@ -334,7 +343,7 @@ static bool offer_to_driver(struct weir_stream *stream, uint64_t limit, const st
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): something is always offered */
 	if (offer.op->kind == WEIR_OP_WAIT)
 		return hold(stream, offer.op);
-	return offer.route == ROUTE_HOST && run_on_host(stream, offer.op, waiter);
+	return offer.route == ROUTE_HOST && run_on_host(stream, offer.op, limit, waiter);
 }
 
 static bool start_next(struct weir_stream *stream, uint64_t limit, const struct waiter *waiter)

@@ -42,6 +42,7 @@ static int export_submitted(struct weir_stream *stream, struct weir_fence *fence
 {
 	struct weir_device *device = stream->object.device;
 	struct saved_error before;
+	uint64_t ticket;
 	int r;
 
 	/* The steps may meet failures that are not this fence's. */
@@ -55,10 +56,11 @@ static int export_submitted(struct weir_stream *stream, struct weir_fence *fence
 	if (stream->issued < fence->point)
 		return refuse(-EAGAIN, fence, "work before it is still held on the host");
 
+	ticket = fence->base.ticket;
 	blocking_begin();
 	r = device_check_alive(device, "export");
 	if (r == 0)
-		r = device->driver->export_sync_file(&stream->base, out);
+		r = device->driver->export_sync_file(&stream->base, ticket, out);
 	blocking_end();
 	return r;
 }

@@ -20,9 +20,14 @@ int wire_check_reply(const struct weir_wire_header *header)
 	case WEIR_WIRE_BATCH:
 	case WEIR_WIRE_GOODBYE:
 	case WEIR_WIRE_INSPECT:
+	case WEIR_WIRE_MODULE:
+	case WEIR_WIRE_CACHED_MODULE:
+	case WEIR_WIRE_KERNEL_OF:
+	case WEIR_WIRE_SYNC_FILE:
 		return wire_check_header(header, sizeof(struct weir_wire_reply) + 1,
 					 WEIR_WIRE_MAX_REPLY);
 	case WEIR_WIRE_DESTROY:
+	case WEIR_WIRE_SHARE:
 		break;
 	}
 	return malformed("no reply has type %u", header->type);

@@ -17,7 +17,11 @@
 #define WIRE_EXTENSIONS                                                                          \
 	((uint64_t)(WEIR_WIRE_EXT_IDS | WEIR_WIRE_EXT_INSPECT | WEIR_WIRE_EXT_INDIRECT |         \
 		    WEIR_WIRE_EXT_BUDGET | WEIR_WIRE_EXT_KERNEL_FLAGS | WEIR_WIRE_EXT_MATRICES | \
-		    WEIR_WIRE_EXT_WEAK_BOUNDS | WEIR_WIRE_EXT_SLOTS))
+		    WEIR_WIRE_EXT_WEAK_BOUNDS | WEIR_WIRE_EXT_SLOTS | WEIR_WIRE_EXT_MANY |       \
+		    WEIR_WIRE_EXT_CACHE | WEIR_WIRE_EXT_SHARED | WEIR_WIRE_EXT_SYNC_FILE |       \
+		    WEIR_WIRE_EXT_WAIT | WEIR_WIRE_EXT_HEARTBEAT))
+/* Those of them that pass descriptors. */
+#define WIRE_LOCAL_EXTENSIONS ((uint64_t)(WEIR_WIRE_EXT_SHARED | WEIR_WIRE_EXT_SYNC_FILE))
 
 /* An array of bytes that grows.  All zero is empty. */
 struct wire_bytes {
@@ -55,7 +59,9 @@ static inline uint64_t wire_features(uint64_t features, uint64_t extensions,
 		features &= ~(uint64_t)WEIR_FEATURE_COOPERATIVE_MATRIX;
 	if (!passes_descriptors)
 		features &= ~(uint64_t)(WEIR_FEATURE_DMA_BUF_IMPORT | WEIR_FEATURE_DMA_BUF_EXPORT);
-	return features & ~(uint64_t)(WEIR_FEATURE_SYNC_FILE_EXPORT | WEIR_FEATURE_WRAP);
+	if (!(extensions & WEIR_WIRE_EXT_SYNC_FILE))
+		features &= ~(uint64_t)WEIR_FEATURE_SYNC_FILE_EXPORT;
+	return features & ~(uint64_t)WEIR_FEATURE_WRAP;
 }
 
 struct wire_reply {
@@ -129,9 +135,11 @@ struct wire_totals {
 int wire_check_ops(const void *ops, size_t size, struct wire_totals *totals);
 int wire_check_batch(const void *body, size_t size, struct wire_totals *totals);
 
-static inline uint32_t wire_batch_cost(size_t body_size, size_t read_size, size_t replayed)
+/* @data_size counts its writes and its reads, wherever their bytes are. */
+static inline uint32_t wire_batch_cost(size_t ops_size, size_t data_size, size_t replayed)
 {
-	return (uint32_t)(WEIR_WIRE_BATCH_OVERHEAD + body_size + read_size + replayed);
+	return (uint32_t)(WEIR_WIRE_BATCH_OVERHEAD + sizeof(struct weir_wire_batch) + ops_size +
+			  data_size + replayed);
 }
 
 static inline bool wire_is_launch(const struct weir_wire_op *op)

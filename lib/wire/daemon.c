@@ -20,15 +20,23 @@ int wire_check_request(const struct weir_wire_header *header)
 	case WEIR_WIRE_PING:
 	case WEIR_WIRE_MEMORY:
 	case WEIR_WIRE_DESTROY:
+	case WEIR_WIRE_SHARE:
 		return check_exact(header, 0);
 	case WEIR_WIRE_BUFFER:
 		if (wire_is_import(header))
 			return check_exact(header, sizeof(struct weir_wire_import));
 		return check_exact(header, sizeof(struct weir_wire_buffer));
 	case WEIR_WIRE_KERNEL:
+	case WEIR_WIRE_KERNEL_OF:
 	case WEIR_WIRE_INSPECT:
 		return wire_check_header(header, sizeof(struct weir_wire_kernel),
 					 WEIR_WIRE_MAX_KERNEL);
+	case WEIR_WIRE_MODULE:
+		return wire_check_header(header, 1, WEIR_WIRE_MAX_KERNEL);
+	case WEIR_WIRE_CACHED_MODULE:
+		return check_exact(header, sizeof(struct weir_wire_digest));
+	case WEIR_WIRE_SYNC_FILE:
+		return check_exact(header, sizeof(uint64_t));
 	case WEIR_WIRE_STREAM:
 		return check_exact(header, sizeof(struct weir_wire_stream));
 	case WEIR_WIRE_GRAPH:

@@ -102,6 +102,8 @@ static struct checked_op check_op(const struct weir_wire_op *op, struct wire_tot
 		return in_batches_only(replay_is_sound(whole));
 	case WEIR_WIRE_OP_REPLAY_WITH:
 		return in_batches_only(replay_with_is_sound(whole, &totals->replayed));
+	case WEIR_WIRE_OP_WAIT:
+		return in_batches_only(op->size == sizeof(struct weir_wire_wait));
 	case WEIR_WIRE_OP_SLOT:
 	case WEIR_WIRE_OP_OPEN_LAUNCH:
 		return in_graphs_only(op->size == sizeof(*op));
@@ -119,7 +121,7 @@ int wire_check_ops(const void *ops, size_t size, struct wire_totals *totals)
 		if (size - at < sizeof(*op) || op->size > size - at)
 			return malformed("the operation at byte %zu is cut short", at);
 		checked = check_op(op, totals);
-		if (!checked.sound)
+		if (!checked.sound || (at && op->kind == WEIR_WIRE_OP_WAIT))
 			return malformed("a bad operation of kind %u at byte %zu", op->kind, at);
 		totals->fit_for_graph &= checked.fit_for_graph;
 		totals->fit_for_batch &= checked.fit_for_batch;
@@ -128,12 +130,28 @@ int wire_check_ops(const void *ops, size_t size, struct wire_totals *totals)
 	return 0;
 }
 
+/* Of what follows the operations, or -1 for flags that are unknown or exclude each other. */
+static int64_t tail_size(uint32_t flags, uint64_t written)
+{
+	switch (flags & ~(uint32_t)WEIR_WIRE_BATCH_RESET) {
+	case 0:
+	case WEIR_WIRE_BATCH_KEEP:
+		return (int64_t)written;
+	case WEIR_WIRE_BATCH_CACHED:
+		return sizeof(struct weir_wire_digest);
+	case WEIR_WIRE_BATCH_SHARED:
+		return sizeof(uint64_t);
+	default:
+		return -1;
+	}
+}
+
 int wire_check_batch(const void *body, size_t size, struct wire_totals *totals)
 {
 	const struct weir_wire_batch *batch = body;
 	int r;
 
-	if (batch->zero || (batch->flags & ~(uint32_t)WEIR_WIRE_BATCH_RESET))
+	if (batch->zero || tail_size(batch->flags, 0) < 0)
 		return malformed("a batch has unknown flags");
 	if (batch->ops_size > WEIR_WIRE_MAX_OPS || batch->ops_size > size - sizeof(*batch))
 		return malformed("a batch has %u bytes of operations", batch->ops_size);
@@ -144,7 +162,8 @@ int wire_check_batch(const void *body, size_t size, struct wire_totals *totals)
 		return malformed("only a graph has slots and open launches");
 	if (totals->replayed > WEIR_WIRE_MAX_REPLAYED)
 		return malformed("a batch gives values to too many bytes of graphs");
-	if (totals->written != size - sizeof(*batch) - batch->ops_size ||
+	if (tail_size(batch->flags, totals->written) !=
+		    (int64_t)(size - sizeof(*batch) - batch->ops_size) ||
 	    totals->read != batch->read_size || totals->written + totals->read > WEIR_WIRE_MAX_DATA)
 		return malformed("a batch's sizes do not match its writes and reads");
 	return 0;

@@ -108,7 +108,17 @@ static const struct {
 	{ "do not fit", { 80, FREE_ID, WEIR_WIRE_KERNEL, 0, 0x10000000, 1 } },
 	{ "without their extension", { 84, FREE_ID, WEIR_WIRE_KERNEL, 0, 0, 1, 0, 1 } },
 	{ "holds only", { 16, FREE_ID, WEIR_WIRE_GRAPH, 0, WEIR_WIRE_OP_REPLAY, 16, FREE_ID } },
-	{ "unknown flags", { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, 2 } },
+	{ "unknown flags", { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, 1 << 30 } },
+	{ "unknown flags",
+	  { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, WEIR_WIRE_BATCH_KEEP | WEIR_WIRE_BATCH_SHARED } },
+	{ "needs its extension", { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, WEIR_WIRE_BATCH_KEEP } },
+	{ "not shared", { 24, STREAM_ID, WEIR_WIRE_BATCH, 0, WEIR_WIRE_BATCH_SHARED } },
+	{ "without its extension", { 0, 0, WEIR_WIRE_SHARE, 0 } },
+	{ "without its extension", { 8, 0, WEIR_WIRE_SYNC_FILE, 0 } },
+	{ "without its extension", { 4, FREE_ID, WEIR_WIRE_MODULE, 0 } },
+	{ "without its extension", { 32, FREE_ID, WEIR_WIRE_CACHED_MODULE, 0 } },
+	{ "with that extension", BATCH(16, 0, WEIR_WIRE_OP_WAIT, 16) },
+	{ "bad operation", BATCH(32, 0, WEIR_WIRE_OP_WAIT, 16, 0, 0, WEIR_WIRE_OP_WAIT, 16) },
 	{ "8 bytes of operations", { 16, STREAM_ID, WEIR_WIRE_BATCH, 0, 0, 8 } },
 	{ "cut short", BATCH(8, 0, WEIR_WIRE_OP_FILL, 32) },
 	{ "bad operation", BATCH(8, 0, WEIR_WIRE_OP_FILL, 0) },
@@ -263,7 +273,9 @@ START_TEST(only_known_extensions_are_agreed)
 	ck_assert_uint_eq(agreed, WEIR_WIRE_EXT_IDS | WEIR_WIRE_EXT_INSPECT |
 					  WEIR_WIRE_EXT_INDIRECT | WEIR_WIRE_EXT_BUDGET |
 					  WEIR_WIRE_EXT_KERNEL_FLAGS | WEIR_WIRE_EXT_MATRICES |
-					  WEIR_WIRE_EXT_SLOTS);
+					  WEIR_WIRE_EXT_SLOTS | WEIR_WIRE_EXT_MANY |
+					  WEIR_WIRE_EXT_SHARED | WEIR_WIRE_EXT_SYNC_FILE |
+					  WEIR_WIRE_EXT_WAIT | WEIR_WIRE_EXT_HEARTBEAT);
 	ck_assert_uint_eq(frame.reply.result_size,
 			  sizeof(struct weir_wire_device) + sizeof(struct weir_wire_ids));
 	raw_send(fd, WEIR_WIRE_INSPECT, 0, &kernel, sizeof(kernel));

@@ -206,7 +206,7 @@ int listener_accept(const struct listener *listener, struct peer *peer)
 	union any_address address = { 0 };
 	socklen_t size = sizeof(address);
 	const int fd = accept4(listener->fd, &address.any, &size, SOCK_CLOEXEC);
-	struct ucred credentials = { 0 };
+	struct ucred credentials = { .uid = (uid_t)-1 };
 
 	if (fd < 0)
 		return -errno;
@@ -218,6 +218,7 @@ int listener_accept(const struct listener *listener, struct peer *peer)
 	}
 	size = sizeof(credentials);
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+	peer->user = credentials.uid;
 	snprintf(peer->name, sizeof(peer->name), "process %d of user %u", credentials.pid,
 		 credentials.uid);
 	return 0;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +17,12 @@
 #include "tools/daemon/validate.h"
 
 #define EXIT_USAGE 2
+#define HOUR 3600
+#define YEAR (365 * 24 * HOUR)
 
 static const char usage[] =
-	"Usage: weir-daemon [--listen ADDRESS]... [--key FILE] [LIMIT]...\n"
-	"       weir-daemon --stdio [LIMIT]...\n"
+	"Usage: weir-daemon [--listen ADDRESS]... [--key FILE] [--cache DIR] [LIMIT]...\n"
+	"       weir-daemon --stdio [--cache DIR] [LIMIT]...\n"
 	"Serves this machine's devices to weir programs elsewhere.\n"
 	"\n"
 	"  --listen unix:PATH           a socket of mode 0660 (default: unix:" WEIR_WIRE_SOCKET
@@ -26,6 +30,8 @@ static const char usage[] =
 	"  --listen tcp://ADDRESS:PORT  TLS 1.3; needs --key (default port: " WEIR_WIRE_PORT ")\n"
 	"  --key FILE                   the key, from 'weir keygen'\n"
 	"  --stdio                      one client on stdin and stdout, as ssh:// runs it\n"
+	"  --cache DIR                  keep weights and modules there (default: none, or\n"
+	"                               with --stdio $XDG_CACHE_HOME/weir/daemon)\n"
 	"  -h, --help                   show this help\n"
 	"  --version                    show the version\n"
 	"\n"
@@ -34,6 +40,9 @@ static const char usage[] =
 	"  --max-memory SIZE            of each client's objects (default: half the device's)\n"
 	"  --max-objects N              of each client (default: 262144)\n"
 	"  --max-queued SIZE            of each client's unfinished work and data (default: 32M)\n"
+	"  --max-session-time SECONDS   that a client may stay (default: no limit)\n"
+	"  --max-batch-time SECONDS     that one batch of its work may take (default: no limit)\n"
+	"  --cache-size SIZE            of the whole cache; 0 turns it off (default: 1G)\n"
 	"  --handshake-timeout SECONDS  until a client must have shaken hands (default: 10)\n";
 
 enum {
@@ -45,6 +54,10 @@ enum {
 	OPT_MAX_MEMORY,
 	OPT_MAX_OBJECTS,
 	OPT_MAX_QUEUED,
+	OPT_MAX_SESSION_TIME,
+	OPT_MAX_BATCH_TIME,
+	OPT_CACHE,
+	OPT_CACHE_SIZE,
 	OPT_HANDSHAKE_TIMEOUT,
 };
 
@@ -58,6 +71,10 @@ static const struct option options[] = {
 	{ "max-memory", required_argument, NULL, OPT_MAX_MEMORY },
 	{ "max-objects", required_argument, NULL, OPT_MAX_OBJECTS },
 	{ "max-queued", required_argument, NULL, OPT_MAX_QUEUED },
+	{ "max-session-time", required_argument, NULL, OPT_MAX_SESSION_TIME },
+	{ "max-batch-time", required_argument, NULL, OPT_MAX_BATCH_TIME },
+	{ "cache", required_argument, NULL, OPT_CACHE },
+	{ "cache-size", required_argument, NULL, OPT_CACHE_SIZE },
 	{ "handshake-timeout", required_argument, NULL, OPT_HANDSHAKE_TIMEOUT },
 	{ 0 },
 };
@@ -106,13 +123,13 @@ static uint64_t parse_number(const char *option, uint64_t least, uint64_t most)
 	return value * unit;
 }
 
-static int64_t parse_seconds(const char *option)
+static int64_t parse_seconds(const char *option, int most)
 {
 	char *end;
 	const double seconds = strtod(optarg, &end);
 
-	if (*end || !(seconds >= 0.001 && seconds <= 3600))
-		wrong_usage("--%s takes seconds, from 0.001 to 3600, not '%s'", option, optarg);
+	if (*end || !(seconds >= 0.001 && seconds <= most))
+		wrong_usage("--%s takes seconds, from 0.001 to %d, not '%s'", option, most, optarg);
 	return (int64_t)(seconds * SEC);
 }
 
@@ -155,7 +172,19 @@ static void parse_option(struct command_line *line, int option, const char *name
 		settings->max_queued = (uint32_t)parse_number(name, WEIR_WIRE_MIN_WINDOW, 1 << 30);
 		break;
 	case OPT_HANDSHAKE_TIMEOUT:
-		settings->handshake_ns = parse_seconds(name);
+		settings->handshake_ns = parse_seconds(name, HOUR);
+		break;
+	case OPT_MAX_SESSION_TIME:
+		settings->max_session_ns = parse_seconds(name, YEAR);
+		break;
+	case OPT_MAX_BATCH_TIME:
+		settings->max_batch_ns = parse_seconds(name, YEAR);
+		break;
+	case OPT_CACHE:
+		settings->cache = optarg;
+		break;
+	case OPT_CACHE_SIZE:
+		settings->cache_size = parse_number(name, 0, INT64_MAX);
 		break;
 	case OPT_VERSION:
 		printf("weir-daemon %s\n", weir_version());
@@ -191,6 +220,7 @@ static int serve_stdio(struct settings *settings)
 	const struct peer peer = {
 		.in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
 		.out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+		.user = getuid(),
 		.name = "the client",
 	};
 
@@ -234,6 +264,36 @@ static int serve_sockets(struct command_line *line)
 	return r;
 }
 
+/* ssh:// gives no options, which an older daemon would refuse. */
+static const char *default_cache(void)
+{
+	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+	static char path[PATH_MAX];
+
+	if (base && *base == '/')
+		snprintf(path, sizeof(path), "%s/weir/daemon", base);
+	else if (home && *home == '/')
+		snprintf(path, sizeof(path), "%s/.cache/weir/daemon", home);
+	return *path ? path : NULL;
+}
+
+/* A folder that was asked for must be usable.  The default one is made when a client wants it. */
+static int prepare_cache(struct command_line *line)
+{
+	struct settings *settings = &line->settings;
+	int fd;
+
+	if (!settings->cache_size || !settings->cache) {
+		settings->cache = settings->cache_size && line->stdio ? default_cache() : NULL;
+		return 0;
+	}
+	fd = cache_open_folder(settings->cache);
+	if (fd < 0)
+		return fd;
+	close(fd);
+	return 0;
+}
+
 static void prepare_process(void)
 {
 	const char *device = getenv("WEIR_DEVICE");
@@ -247,6 +307,8 @@ static void prepare_process(void)
 	/* A shell that is set up for clients must not make the daemon its own client. */
 	if (device && !session_offers(device))
 		unsetenv("WEIR_DEVICE");
+	/* A limit on the size of files is to fail an entry of the cache, and not the worker. */
+	signal(SIGXFSZ, SIG_IGN);
 	/* Each busy stream takes a descriptor or two. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
@@ -262,6 +324,7 @@ int main(int argc, char **argv)
 			.handshake_ns = 10 * SEC,
 			.max_objects = 1 << 18,
 			.max_queued = 32 * MiB,
+			.cache_size = KiB * MiB,
 		},
 	};
 	int r;
@@ -273,7 +336,9 @@ int main(int argc, char **argv)
 		log_line(
 			"warning: spirv-val is not installed (Debian: spirv-tools), so kernels reach "
 			"the driver without validation");
-	r = line.stdio ? serve_stdio(&line.settings) : serve_sockets(&line);
+	r = prepare_cache(&line);
+	if (r == 0)
+		r = line.stdio ? serve_stdio(&line.settings) : serve_sockets(&line);
 	if (r == 0)
 		return EXIT_SUCCESS;
 	log_line("%s", error_text());

@@ -204,6 +204,8 @@ static int run_op(struct run *run, const struct weir_wire_op *op, const void *en
 		return run_fill(run, (const void *)op);
 	case WEIR_WIRE_OP_REPLAY:
 		return run_replay(run, (const void *)op);
+	case WEIR_WIRE_OP_WAIT:
+		return run->awaited ? from_library(weir_stream_wait(run->stream, run->awaited)) : 0;
 	case WEIR_WIRE_OP_SLOT:
 		return graph_add_slot(run);
 	case WEIR_WIRE_OP_OPEN_LAUNCH:

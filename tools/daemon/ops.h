@@ -22,8 +22,9 @@ struct run {
 	struct capture *capture; /* only for a graph */
 
 	/* Only for a batch: a graph's operations need none of these. */
-	const char *written; /* advances over each write's bytes */
-	char *read;	     /* and over each read's */
+	struct weir_fence *awaited; /* what its wait names, or NULL if that has ended */
+	const char *written;	    /* advances over each write's bytes */
+	char *read;		    /* and over each read's */
 	struct wire_bytes *timers;
 	struct value_set *value_sets;
 	struct weir_timer **stopped; /* advances too; a stop without a start leaves NULL */

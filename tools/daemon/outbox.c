@@ -7,21 +7,33 @@
 
 #define MAX_OUTSIDE_WINDOW 64
 #define MAX_GATHERED 32
-#define GOODBYE_NS SEC
+#define GOODBYE_NS (2 * SEC)
+
+enum place {
+	PLACE_FIRST,
+	PLACE_IN_TURN,
+	PLACE_LAST,
+};
 
 void outbox_init(struct outbox *outbox)
 {
 	*outbox = (struct outbox){ 0 };
+	pthread_mutex_init(&outbox->mutex, NULL);
 	list_init(&outbox->frames);
+}
+
+static struct weir_wire_header header_of(const struct frame *frame)
+{
+	struct weir_wire_header header;
+
+	memcpy(&header, frame->bytes, sizeof(header));
+	return header;
 }
 
 /* A reply to anything but a batch.  The window does not bound those, so their count is bounded. */
 static bool is_outside_window(const struct frame *frame)
 {
-	struct weir_wire_header header;
-
-	memcpy(&header, frame->bytes, sizeof(header));
-	return header.type != WEIR_WIRE_DATA && !frame->window;
+	return header_of(frame).type != WEIR_WIRE_DATA && !frame->window;
 }
 
 /* @frame is the first. */
@@ -39,6 +51,7 @@ void outbox_fini(struct outbox *outbox)
 
 	list_for_each(frame, &outbox->frames, link)
 		drop(outbox, frame);
+	pthread_mutex_destroy(&outbox->mutex);
 }
 
 static struct frame *frame_alloc(size_t size, uint32_t window)
@@ -62,21 +75,72 @@ struct frame *frame_alloc_data(uint32_t id, uint32_t size)
 	return frame;
 }
 
-void outbox_post(struct outbox *outbox, struct frame *frame)
+#define frame_at(node) container_of(node, struct frame, link)
+
+static uint64_t choose_turn(const struct list *frames, uint32_t id, enum place place)
 {
-	outbox->n_outside_window += is_outside_window(frame);
-	list_append(&outbox->frames, &frame->link);
+	if (list_empty(frames))
+		return 0;
+	if (place == PLACE_LAST)
+		return frame_at(frames->prev)->turn;
+	for (const struct list *at = frames->prev; place == PLACE_IN_TURN && at != frames;
+	     at = at->prev) {
+		if (header_of(frame_at(at)).id == id)
+			return frame_at(at)->turn + 1;
+	}
+	return frame_at(frames->next)->turn;
 }
 
-int outbox_reply(struct outbox *outbox, uint32_t type, uint32_t id, const struct wire_reply *reply,
-		 uint32_t window)
+/* Never ahead of the first frame, which may be half sent.  A batch's reply stays by its @data. */
+static void post(struct outbox *outbox, struct frame *data, struct frame *frame, enum place place)
+{
+	struct list *before;
+
+	pthread_mutex_lock(&outbox->mutex);
+	frame->turn = choose_turn(&outbox->frames, header_of(frame).id, place);
+	before = outbox->frames.prev;
+	while (before != &outbox->frames && frame_at(before)->turn > frame->turn)
+		before = before->prev;
+	list_prepend(before, &frame->link);
+	if (data) {
+		data->turn = frame->turn;
+		list_prepend(before, &data->link);
+	}
+	outbox->n_outside_window += is_outside_window(frame);
+	pthread_mutex_unlock(&outbox->mutex);
+}
+
+static struct frame *frame_alloc_reply(uint32_t type, uint32_t id, const struct wire_reply *reply,
+				       uint32_t window)
 {
 	struct frame *frame = frame_alloc(wire_reply_size(reply), window);
 
+	if (frame)
+		wire_encode_reply(frame->bytes, type, id, reply);
+	return frame;
+}
+
+int outbox_answer_batch(struct outbox *outbox, uint32_t id, const struct wire_reply *reply,
+			struct frame *data, uint32_t window, bool urgent)
+{
+	struct frame *frame = frame_alloc_reply(WEIR_WIRE_BATCH, id, reply, window);
+
+	if (!frame) {
+		free(data);
+		return fail_memory();
+	}
+	post(outbox, data, frame, urgent ? PLACE_FIRST : PLACE_IN_TURN);
+	return 0;
+}
+
+static int answer(struct outbox *outbox, const struct weir_wire_header *request,
+		  const struct wire_reply *reply, enum place place)
+{
+	struct frame *frame = frame_alloc_reply(request->type, request->id, reply, 0);
+
 	if (!frame)
 		return fail_memory();
-	wire_encode_reply(frame->bytes, type, id, reply);
-	outbox_post(outbox, frame);
+	post(outbox, NULL, frame, place);
 	return 0;
 }
 
@@ -85,12 +149,36 @@ int outbox_answer(struct outbox *outbox, const struct weir_wire_header *request,
 {
 	const struct wire_reply reply = { status, result, size, error_text() };
 
-	return outbox_reply(outbox, request->type, request->id, &reply, 0);
+	return answer(outbox, request, &reply, PLACE_FIRST);
 }
 
-bool outbox_has_unsent(const struct outbox *outbox, struct io_link *link)
+void outbox_give_descriptor(struct outbox *outbox, struct io_link *link, int fd)
+{
+	pthread_mutex_lock(&outbox->mutex);
+	io_descriptor_give(&link->descriptors, fd);
+	pthread_mutex_unlock(&outbox->mutex);
+}
+
+void outbox_use_rings(struct outbox *outbox, struct io_link *link)
+{
+	pthread_mutex_lock(&outbox->mutex);
+	io_link_use_rings(link, true);
+	pthread_mutex_unlock(&outbox->mutex);
+}
+
+static bool has_unsent(const struct outbox *outbox, struct io_link *link)
 {
 	return !list_empty(&outbox->frames) || io_link_has_unsent(link);
+}
+
+bool outbox_has_unsent(struct outbox *outbox, struct io_link *link)
+{
+	bool has;
+
+	pthread_mutex_lock(&outbox->mutex);
+	has = has_unsent(outbox, link);
+	pthread_mutex_unlock(&outbox->mutex);
+	return has;
 }
 
 bool outbox_is_full(const struct outbox *outbox)
@@ -98,9 +186,9 @@ bool outbox_is_full(const struct outbox *outbox)
 	return outbox->n_outside_window >= MAX_OUTSIDE_WINDOW;
 }
 
-int outbox_flush(struct outbox *outbox, struct io_link *link)
+static int flush(struct outbox *outbox, struct io_link *link)
 {
-	while (outbox_has_unsent(outbox, link)) {
+	while (has_unsent(outbox, link)) {
 		struct iovec gathered[MAX_GATHERED], *iov = gathered;
 		struct frame *frame;
 		size_t count = 0;
@@ -126,18 +214,29 @@ int outbox_flush(struct outbox *outbox, struct io_link *link)
 	return 0;
 }
 
-void outbox_say_goodbye(struct outbox *outbox, struct io_link *link, int status)
+int outbox_flush(struct outbox *outbox, struct io_link *link)
+{
+	int r;
+
+	pthread_mutex_lock(&outbox->mutex);
+	r = flush(outbox, link);
+	pthread_mutex_unlock(&outbox->mutex);
+	return r;
+}
+
+void outbox_say_goodbye(struct outbox *outbox, struct io_link *link, int status, bool at_once)
 {
 	const struct weir_wire_header goodbye = { .type = WEIR_WIRE_GOODBYE };
+	const struct wire_reply reply = { status, .message = error_text() };
 	const int64_t deadline = deadline_after(GOODBYE_NS);
-	struct failure reason = { 0 };
+	struct saved_error reason;
 
-	failure_catch(&reason, status);
-	if (outbox_answer(outbox, &goodbye, status, NULL, 0) == 0) {
+	error_save(&reason);
+	if (answer(outbox, &goodbye, &reply, at_once ? PLACE_FIRST : PLACE_LAST) == 0) {
+		/* Only the session's thread may poll the link, and this may be another. */
 		while (outbox_flush(outbox, link) == 0 && outbox_has_unsent(outbox, link) &&
-		       io_wait(link->out, POLLOUT, deadline) == 0)
-			continue;
+		       now_ns() < deadline)
+			io_poll(NULL, 0, deadline_after(MSEC));
 	}
-	failure_raise(&reason);
-	failure_clear(&reason);
+	error_restore(&reason, 0);
 }

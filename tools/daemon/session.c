@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/io/memory.h"
+#include "tools/daemon/creation.h"
+#include "tools/daemon/log.h"
 #include "tools/daemon/session.h"
 #include "tools/daemon/stream.h"
 
@@ -16,7 +19,7 @@
 enum {
 	FD_IN,
 	FD_OUT,
-	FD_CREATOR,
+	FD_JOBS,
 	FD_STREAMS
 };
 
@@ -52,7 +55,7 @@ static int send_welcome(struct session *session)
 	while (n_matrices < WEIR_WIRE_MAX_MATRICES &&
 	       weir_device_query_matrix(session->device, n_matrices, &shape) == 0)
 		result.matrices[n_matrices++] = wire_encode_matrix(&shape);
-	wire_encode_device(&result, &session->creator.info);
+	wire_encode_device(&result, &session->info);
 	wire->features = wire_features(wire->features, wire->extensions,
 				       session->link->descriptors.enabled);
 	copy_fallback(wire->software, session->device, WEIR_FALLBACK_SOFTWARE);
@@ -74,7 +77,49 @@ static bool is_plain_unix_socket(const struct io_link *link)
 	       domain == AF_UNIX;
 }
 
-int session_open(struct io_link *link, const struct settings *settings,
+/* Without it the session goes on through the socket. */
+static bool offer_memory(struct session *session)
+{
+	struct io_link *link = session->link;
+	void *memory;
+	const int fd = io_memory_create("weir-link", sizeof(*link->shared), &memory);
+
+	if (fd < 0) {
+		log_line("warning: %s", error_text());
+		return false;
+	}
+	link->shared = memory;
+	outbox_give_descriptor(&session->outbox, link, fd);
+	return true;
+}
+
+static void choose_extensions(struct session *session, uint64_t asked)
+{
+	uint64_t agreed = asked & WIRE_EXTENSIONS;
+
+	if (!session->link->descriptors.enabled)
+		agreed &= ~WIRE_LOCAL_EXTENSIONS;
+	if (agreed & WEIR_WIRE_EXT_SHARED && !offer_memory(session))
+		agreed &= ~(uint64_t)WEIR_WIRE_EXT_SHARED;
+	if (!session->cache || !(agreed & WEIR_WIRE_EXT_MANY))
+		agreed &= ~(uint64_t)WEIR_WIRE_EXT_CACHE;
+	session->extensions = agreed;
+}
+
+static int prepare_device(struct session *session)
+{
+	int r;
+
+	session->info.size = sizeof(session->info);
+	r = weir_device_query(session->device, &session->info);
+	if (r == 0)
+		r = weir_stream_create(session->device, 0, &session->zeroing);
+	if (r == 0)
+		r = weir_stream_create(session->device, 0, &session->capturing);
+	return from_library(r);
+}
+
+int session_open(struct io_link *link, const struct settings *settings, struct cache *cache,
 		 const struct weir_wire_open *request, struct session **out)
 {
 	const char *name = request->device;
@@ -97,14 +142,15 @@ int session_open(struct io_link *link, const struct settings *settings,
 	link->descriptors.enabled = is_plain_unix_socket(link);
 	session->settings = settings;
 	session->device = device;
-	session->extensions = request->extensions & WIRE_EXTENSIONS;
+	session->cache = cache;
 	outbox_init(&session->outbox);
+	choose_extensions(session, request->extensions);
 	list_init(&session->busy_streams);
 
-	r = creator_init(&session->creator, device);
+	r = jobs_init(&session->jobs) ?: prepare_device(session);
 	session->table.max_objects = settings->max_objects;
 	session->table.max_memory = settings->max_memory ? settings->max_memory :
-							   session->creator.info.memory_size / 2;
+							   session->info.memory_size / 2;
 	if (r == 0)
 		r = send_welcome(session);
 	if (r < 0) {
@@ -117,8 +163,11 @@ int session_open(struct io_link *link, const struct settings *settings,
 
 bool session_is_busy(const struct session *session)
 {
-	return !list_empty(&session->busy_streams) || session->creator.buffer.running ||
-	       session->creator.kernel.running || session->creator.inspection.running;
+	for (size_t lane = 0; lane < N_LANES; lane++) {
+		if (jobs_are_pending(&session->jobs, lane))
+			return true;
+	}
+	return !list_empty(&session->busy_streams);
 }
 
 void session_close(struct session *session)
@@ -129,13 +178,47 @@ void session_close(struct session *session)
 		weir_device_abort(session->device);
 	list_for_each(stream, &session->busy_streams, busy_link)
 		stream_abandon(session, stream);
-	creator_fini(&session->creator);
+	jobs_fini(session);
+	weir_stream_unref(session->zeroing);
+	weir_stream_unref(session->capturing);
 	table_fini(&session->table);
 	outbox_fini(&session->outbox);
 	weir_device_unref(session->device);
 	free(session->fds);
 	free(session->body);
 	free(session);
+}
+
+int session_check_extension(const struct session *session, enum weir_wire_extension extension)
+{
+	if (session->extensions & extension)
+		return 0;
+	return malformed("no request has type %u without its extension", session->header.type);
+}
+
+int session_check_lane(const struct session *session, enum lane_name lane)
+{
+	if (!jobs_are_pending(&session->jobs, lane) ||
+	    (lane != LANE_INSPECTIONS && session->extensions & WEIR_WIRE_EXT_MANY))
+		return 0;
+	return malformed("two requests of type %u are unanswered", session->header.type);
+}
+
+int session_refuse(struct session *session, int status)
+{
+	if (status == -EPROTO)
+		return status;
+	return outbox_answer(&session->outbox, &session->header, status, NULL, 0);
+}
+
+static int share_memory(struct session *session)
+{
+	if (io_link_has_rings(session->link))
+		return malformed("the memory is shared already");
+	if (session_is_busy(session))
+		return malformed("the memory is shared while requests are unanswered");
+	outbox_use_rings(&session->outbox, session->link);
+	return 0;
 }
 
 static int report_memory(struct session *session)
@@ -164,15 +247,25 @@ static int serve_frame(struct session *session)
 	case WEIR_WIRE_MEMORY:
 		return report_memory(session);
 	case WEIR_WIRE_BUFFER:
-		return creator_take_buffer(session);
+		return buffer_take_request(session);
+	case WEIR_WIRE_MODULE:
+	case WEIR_WIRE_CACHED_MODULE:
+		return kernel_take_module(session);
 	case WEIR_WIRE_KERNEL:
-		return creator_take_kernel(session);
+	case WEIR_WIRE_KERNEL_OF:
+		return kernel_take_request(session);
 	case WEIR_WIRE_STREAM:
-		return creator_take_stream(session);
+		return creation_take_stream(session);
 	case WEIR_WIRE_GRAPH:
-		return creator_take_graph(session);
+		return creation_take_graph(session);
 	case WEIR_WIRE_INSPECT:
-		return creator_take_inspection(session);
+		return kernel_take_inspection(session);
+	case WEIR_WIRE_SHARE:
+		return session_check_extension(session, WEIR_WIRE_EXT_SHARED) ?:
+										share_memory(session);
+	case WEIR_WIRE_SYNC_FILE:
+		return session_check_extension(session, WEIR_WIRE_EXT_SYNC_FILE) ?:
+			       stream_export_batch(session);
 	case WEIR_WIRE_DESTROY:
 		return table_destroy_object(&session->table, header->id);
 	case WEIR_WIRE_BATCH:
@@ -245,7 +338,7 @@ static int reserve_fds(struct session *session, size_t count)
 static int wait_and_collect(struct session *session)
 {
 	struct io_link *link = session->link;
-	int64_t deadline = can_receive(session) ? 0 : INT64_MAX;
+	int64_t deadline = INT64_MAX;
 	size_t count = FD_STREAMS;
 	struct pollfd *fds;
 	struct stream *stream;
@@ -262,18 +355,17 @@ static int wait_and_collect(struct session *session)
 	if (r < 0)
 		return r;
 	fds = session->fds;
-	fds[FD_IN] = (struct pollfd){ -1, POLLIN, 0 };
-	if (!outbox_is_full(&session->outbox))
-		fds[FD_IN].fd = link->in;
-	fds[FD_OUT] = (struct pollfd){ -1, POLLOUT, 0 };
-	if (outbox_has_unsent(&session->outbox, link))
-		fds[FD_OUT].fd = link->out;
-	fds[FD_CREATOR] = (struct pollfd){ session->creator.done_fd, POLLIN, 0 };
+	if (!io_link_prepare_poll(link, !outbox_is_full(&session->outbox),
+				  outbox_has_unsent(&session->outbox, link), &fds[FD_IN]))
+		deadline = 0;
+	fds[FD_JOBS] = (struct pollfd){ session->jobs.done_fd, POLLIN, 0 };
+	monitor_mark_asleep(&session->monitor);
 	io_poll(fds, count, deadline);
+	monitor_mark_awake(&session->monitor);
 
 	link->readable |= fds[FD_IN].revents != 0;
-	if (fds[FD_CREATOR].revents)
-		r = creator_collect(session);
+	if (fds[FD_JOBS].revents)
+		r = jobs_collect(session);
 	count = FD_STREAMS;
 	list_for_each(stream, &session->busy_streams, busy_link) {
 		if (r == 0 && (stream->fence_fd < 0 || fds[count++].revents))
@@ -294,6 +386,6 @@ int session_run(struct session *session)
 			r = wait_and_collect(session);
 	} while (r == 0);
 	if (r != -ECONNRESET)
-		outbox_say_goodbye(&session->outbox, session->link, r);
+		outbox_say_goodbye(&session->outbox, session->link, r, false);
 	return r;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tools/daemon/batch.h"
 #include "tools/daemon/ops.h"
 #include "tools/daemon/session.h"
 #include "tools/daemon/stream.h"
@@ -15,19 +16,6 @@
 #define INLINE_WAIT_NS (5 * MSEC)
 /* Data this large is best moved while it is in the cache, even if more has arrived. */
 #define LARGE_DATA (32 * KiB)
-
-/* A batch.  The device borrows its body and its data until the fence has ended. */
-struct batch {
-	struct list link;
-	uint32_t id, cost;
-	void *body;
-	struct frame *data;
-	struct uses uses; /* the stream's own entry among them */
-	struct weir_fence *fence;
-	bool refused;
-	uint32_t n_stops;
-	struct weir_timer *stopped[];
-};
 
 int stream_create(struct session *session, uint32_t flags, struct stream **out)
 {
@@ -69,6 +57,41 @@ void stream_destroy(struct table *table, struct stream *stream)
 	free(stream);
 }
 
+/* NULL once it has been answered. */
+static struct batch *find_batch(const struct session *session, uint64_t number)
+{
+	const struct stream *stream;
+	struct batch *batch;
+
+	list_for_each(stream, &session->busy_streams, busy_link) {
+		list_for_each(batch, &stream->batches, link) {
+			if (batch->number == number)
+				return batch;
+		}
+	}
+	return NULL;
+}
+
+/* A batch's time counts from when it is its stream's first, and waits for no other's. */
+static void set_deadline(struct session *session)
+{
+	const int64_t limit = session->settings->max_batch_ns;
+	int64_t deadline = INT64_MAX;
+	struct stream *stream;
+
+	if (!limit)
+		return;
+	list_for_each(stream, &session->busy_streams, busy_link) {
+		const struct batch *first = list_first(&stream->batches, struct batch, link);
+
+		if (!stream->begun_at && !(first->awaits && find_batch(session, first->awaits)))
+			stream->begun_at = now_ns();
+		if (stream->begun_at)
+			deadline = (int64_t)min_u64(deadline, stream->begun_at + limit);
+	}
+	session->monitor.batch_deadline = deadline;
+}
+
 /* Returns whether another batch follows.  If none does, the stream may be gone. */
 static bool drop_first(struct session *session, struct stream *stream)
 {
@@ -82,11 +105,14 @@ static bool drop_first(struct session *session, struct stream *stream)
 	more = !list_empty(&stream->batches);
 	if (!more)
 		list_remove(&stream->busy_link);
+	stream->begun_at = 0;
+	set_deadline(session);
 
 	for (uint32_t i = 0; i < batch->n_stops; i++)
 		run_timer_destroy(&session->table, batch->stopped[i]);
 	weir_fence_unref(batch->fence);
 	uses_fini(&session->table, &batch->uses);
+	free(batch->fetched);
 	free(batch->data);
 	free(batch->body);
 	free(batch);
@@ -120,19 +146,21 @@ static int read_timers(const struct batch *batch, struct wire_bytes *times)
 static int answer(struct session *session, struct stream *stream, struct batch *batch, int status)
 {
 	struct wire_bytes times = { 0 };
+	struct frame *data = NULL;
 	struct wire_reply reply;
 	int r;
 
 	if (status == 0 && batch->refused)
-		status = failure_raise(&stream->refusal);
+		status = failure_raise(batch->refused);
 	else if (status == 0)
-		status = read_timers(batch, &times);
-	if (status == 0 && batch->data) {
-		outbox_post(&session->outbox, batch->data);
+		status = batch->lacked ? cache_refuse() : read_timers(batch, &times);
+	if (status == 0) {
+		data = batch->data;
 		batch->data = NULL;
 	}
 	reply = (struct wire_reply){ status, times.data, times.size, error_text() };
-	r = outbox_reply(&session->outbox, WEIR_WIRE_BATCH, batch->id, &reply, batch->cost);
+	r = outbox_answer_batch(&session->outbox, batch->id, &reply, data, batch->cost,
+				stream->urgent);
 	wire_bytes_free(&times);
 	return r;
 }
@@ -161,6 +189,19 @@ int stream_fd(struct stream *stream)
 	return stream->fence_fd;
 }
 
+int stream_export_batch(struct session *session)
+{
+	const struct batch *batch = find_batch(session, *(const uint64_t *)session->body);
+	struct weir_wire_passed passed = { 0 };
+	int fd = -1;
+	const int r = batch ? from_library(weir_fence_export(batch->fence, &fd)) : 0;
+
+	passed.descriptors = fd >= 0;
+	if (fd >= 0)
+		outbox_give_descriptor(&session->outbox, session->link, fd);
+	return outbox_answer(&session->outbox, &session->header, r, &passed, sizeof(passed));
+}
+
 static int reset(struct table *table, struct stream *stream)
 {
 	if (!list_empty(&stream->batches))
@@ -174,7 +215,9 @@ static int reset(struct table *table, struct stream *stream)
 static int add_batch(struct session *session, struct entry *entry, const struct wire_totals *totals,
 		     struct batch **out)
 {
-	const uint32_t cost = wire_batch_cost(session->header.size, totals->read, totals->replayed);
+	const struct weir_wire_batch *head = session->body;
+	const uint32_t cost = wire_batch_cost(head->ops_size, totals->written + totals->read,
+					      totals->replayed);
 	struct stream *stream = entry->stream;
 	struct batch *batch;
 
@@ -185,7 +228,9 @@ static int add_batch(struct session *session, struct entry *entry, const struct 
 	if (!batch)
 		return fail_memory();
 	batch->id = session->header.id;
+	batch->number = ++session->last_batch;
 	batch->cost = cost;
+	batch->write_size = totals->written;
 	batch->n_stops = totals->timer_stops;
 	batch->body = session->body;
 	session->body = NULL;
@@ -196,17 +241,33 @@ static int add_batch(struct session *session, struct entry *entry, const struct 
 	*out = batch;
 
 	uses_init(&session->table, &batch->uses);
-	if (totals->read) {
-		batch->data = frame_alloc_data(batch->id, (uint32_t)totals->read);
-		if (!batch->data)
-			return fail_memory();
-	}
-	return uses_add(&batch->uses, entry);
+	return uses_add(&batch->uses, entry) ?: batch_place_data(session, batch);
+}
+
+/* What the other stream's batch refused, this one's fails with too. */
+static int find_awaited(struct session *session, struct stream *stream, struct batch *batch,
+			struct weir_fence **out)
+{
+	const struct weir_wire_batch *head = batch->body;
+	const struct weir_wire_wait *op = (const void *)(head + 1);
+	const struct batch *awaited;
+
+	if (!head->ops_size || op->op.kind != WEIR_WIRE_OP_WAIT)
+		return 0;
+	if (!(session->extensions & WEIR_WIRE_EXT_WAIT) || op->batch >= batch->number)
+		return malformed("a batch may wait only for an earlier one, with that extension");
+	awaited = find_batch(session, op->batch);
+	if (!awaited)
+		return 0;
+	if (awaited->refused)
+		failure_copy(&stream->refusal, awaited->refused);
+	batch->awaits = op->batch;
+	*out = awaited->fence;
+	return 0;
 }
 
 static int queue_batch(struct session *session, struct stream *stream, struct batch *batch)
 {
-	const struct weir_wire_batch *head = batch->body;
 	struct run run = {
 		.device = session->device,
 		.extensions = session->extensions,
@@ -214,18 +275,21 @@ static int queue_batch(struct session *session, struct stream *stream, struct ba
 		.slices = session->slices,
 		.stream = stream->handle,
 		.uses = &batch->uses,
-		.written = (const char *)(head + 1) + head->ops_size,
-		.read = batch->data ? batch->data->bytes + sizeof(struct weir_wire_header) : NULL,
+		.written = batch->written,
+		.read = batch->read,
 		.timers = &stream->timers,
 		.value_sets = stream->value_sets,
 		.stopped = batch->stopped,
 	};
-	const int r = stream->refusal.status ? 0 : run_ops(&run, head + 1, head->ops_size);
+	int r = find_awaited(session, stream, batch, &run.awaited);
 
+	set_deadline(session);
+	if (r == 0 && !stream->refusal.status)
+		r = batch_run(&run, batch);
 	if (r == -EPROTO)
 		return r;
 	failure_catch(&stream->refusal, r);
-	batch->refused = stream->refusal.status != 0;
+	batch->refused = stream->refusal.status ? &stream->refusal : NULL;
 	return from_library(weir_stream_record(stream->handle, &batch->fence));
 }
 

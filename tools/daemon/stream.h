@@ -14,6 +14,7 @@ struct stream {
 	bool urgent;
 	struct list batches;	  /* the batches that are not answered, in order */
 	struct list busy_link;	  /* while there are any */
+	int64_t begun_at;	  /* when the first one's time began to count, or 0 */
 	int fence_fd;		  /* of the first one's fence, or -1 */
 	struct failure refusal;	  /* a refused operation fails the batches that follow */
 	struct wire_bytes timers; /* an array of struct running_timer */
@@ -25,6 +26,8 @@ void stream_destroy(struct table *table, struct stream *stream);
 
 /* Queues the batch that has arrived, and takes its body from the session. */
 int stream_take_batch(struct session *session);
+/* Answers the request that has arrived for a batch's sync_file. */
+int stream_export_batch(struct session *session);
 /* Answers the batches that have ended.  May free the stream, once it is no longer busy. */
 int stream_collect(struct session *session, struct stream *stream, int64_t timeout_ns);
 /* A descriptor that polls readable once there is one to answer, or -1 if there is none to spare. */

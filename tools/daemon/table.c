@@ -93,7 +93,10 @@ static void entry_put(struct table *table, struct entry *entry)
 		return;
 	switch (entry->kind) {
 	case OBJECT_BUFFER:
-		weir_buffer_unref(entry->buffer);
+		buffer_destroy(entry);
+		break;
+	case OBJECT_MODULE:
+		free(entry->module);
 		break;
 	case OBJECT_KERNEL:
 		weir_kernel_unref(entry->kernel);
@@ -134,6 +137,7 @@ int table_destroy_object(struct table *table, uint32_t id)
 {
 	if (!finished_entry(table, id))
 		return refuse_id(id);
+	table->entries[id]->destroyed = true;
 	table_remove(table, id);
 	return 0;
 }

@@ -3,9 +3,11 @@
 #ifndef WEIR_DAEMON_TABLE_H
 #define WEIR_DAEMON_TABLE_H
 
+#include "tools/daemon/buffer.h"
 #include "tools/daemon/graph.h"
+#include "tools/daemon/kernel.h"
 
-/* What is charged for a kernel, a graph or a stream, on top of its size on the wire. */
+/* What is charged for any object but a buffer, on top of its size on the wire. */
 #define ENTRY_COST (16 * KiB)
 
 /* The entries that a graph or a batch names.  They stay charged while it lives. */
@@ -16,6 +18,7 @@ struct uses {
 
 enum object_kind {
 	OBJECT_BUFFER,
+	OBJECT_MODULE,
 	OBJECT_KERNEL,
 	OBJECT_GRAPH,
 	OBJECT_STREAM,
@@ -23,18 +26,21 @@ enum object_kind {
 
 struct entry {
 	enum object_kind kind;
+	bool destroyed; /* by the client, and not by the session's end */
 	size_t refs;
 	uint64_t charge;       /* bytes, against the client's limit */
 	uint64_t last_used_by; /* the serial of the latest struct uses that listed it */
 	union {
 		void *handle; /* NULL until it has been created */
 		struct weir_buffer *buffer;
+		struct module *module;
 		struct weir_kernel *kernel;
 		struct weir_graph *graph;
 		struct stream *stream;
 	};
 	struct uses uses; /* a graph's */
 	struct graph_form form;
+	struct mapping mapping; /* a buffer's */
 };
 
 struct table {

@@ -36,7 +36,7 @@ const char *validator_find(void)
 	return find_in(path ? path : "/usr/local/bin:/usr/bin:/bin");
 }
 
-static const char *environment_for(uint32_t version)
+const char *validator_environment(uint32_t version)
 {
 	if (version >= 0x10600)
 		return "vulkan1.3";
@@ -48,10 +48,12 @@ static const char *environment_for(uint32_t version)
 static int run_validator(const char *validator, uint32_t version, int input, int output)
 {
 	/* Any block layout is allowed, since none can reach outside a robust buffer. */
-	const char *const argv[] = {
-		validator, "--target-env", environment_for(version), "--scalar-block-layout", "-",
-		NULL
-	};
+	const char *const argv[] = { validator,
+				     "--target-env",
+				     validator_environment(version),
+				     "--scalar-block-layout",
+				     "-",
+				     NULL };
 	char words[ERROR_MAX / 2] = "";
 	int r, status;
 	pid_t pid;

@@ -3,11 +3,14 @@
 #ifndef WEIR_DAEMON_WORKER_H
 #define WEIR_DAEMON_WORKER_H
 
+#include <sys/types.h>
+
 #include "tools/daemon/settings.h"
 
 struct peer {
 	int in, out;
 	bool secure; /* it must show the key */
+	uid_t user;  /* unless it is secure */
 	char name[80];
 };
 
