@@ -223,10 +223,10 @@ const struct workload remote_workloads[] = {
 	{ "remote-chain", "local hand-written", 1.1, run_chain, UNIX, .launches = true },
 	{ "remote-trip", "hand-written + a ping-pong", 1.25, run_trip, UNIX, .launches = true },
 	{ "remote-trip-tls", "hand-written + a ping-pong", 1.7, run_trip, TLS, .launches = true },
-	{ "remote-served", "a hand-written server", 0, run_served, UNIX, .unjudged = true },
+	{ "remote-served", "a hand-written server", 1.1, run_served, UNIX, .launches = true },
 	{ "remote-urgent", "the 50,000 launches beside it", 0, run_urgent, UNIX, .unjudged = true },
-	{ "remote-upload", "64 MiB through a bare unix socket", 1.1, run_upload, .variant = UNIX },
-	{ "remote-upload-tls", "64 MiB through bare TCP", 3, run_upload, .variant = TLS },
+	{ "remote-upload", "64 MiB through a bare unix socket", 0.6, run_upload, .variant = UNIX },
+	{ "remote-upload-tls", "64 MiB through bare TCP", 2, run_upload, .variant = TLS },
 	{ "remote-idle", "the daemon's wake-ups in 6 s", 0, run_idle, .variant = UNIX },
 	{ 0 },
 };

@@ -41,6 +41,7 @@ void add_label_tests(Suite *suite);
 void add_launch_tests(Suite *suite);
 void add_lifetime_tests(Suite *suite);
 void add_log_tests(Suite *suite);
+void add_many_tests(Suite *suite);
 void add_process_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_sharing_tests(Suite *suite);

@@ -23,6 +23,7 @@ int main(void)
 	add_graph_tests(suite);
 	add_slot_tests(suite);
 	add_indirect_tests(suite);
+	add_many_tests(suite);
 	add_timer_tests(suite);
 	add_label_tests(suite);
 	add_log_tests(suite);

@@ -205,7 +205,7 @@ START_TEST(export_outlives_the_buffer)
 
 	assert_ok(weir_buffer_write(buffer, 0, data, size));
 	assert_bytes(buf.bytes, data, size);
-	if (_i && !test_device_has(device, WEIR_FEATURE_REMOTE)) {
+	if (_i) {
 		assert_ok(weir_buffer_map(buffer, &mapped));
 		assert_bytes(mapped, data, size);
 	}
@@ -223,6 +223,28 @@ START_TEST(export_outlives_the_buffer)
 	assert_bytes(buf.bytes, data, size);
 
 	dma_buf_free(&buf);
+	assert_dma_bufs_fall_to(before);
+	free(data);
+}
+END_TEST
+
+/* Through a daemon whose device, like a board's, cannot wrap memory. */
+START_TEST(a_mappable_buffer_is_mapped_as_a_dma_buf)
+{
+	const unsigned long before = count_dma_bufs();
+	uint8_t *data = test_random_bytes(3, SIZE), *bytes;
+	struct weir_buffer *buffer;
+	void *mapped;
+
+	assert_ok(weir_buffer_create(device, 2 * SIZE, WEIR_BUFFER_MAPPABLE, &buffer));
+	ck_assert_uint_eq(count_dma_bufs(), before + 1);
+	assert_ok(weir_buffer_map(buffer, &mapped));
+	bytes = mapped;
+	assert_filled(bytes, 0, 2 * SIZE);
+	memcpy(bytes, data, SIZE);
+	assert_ok(weir_buffer_copy(buffer, SIZE, buffer, 0, SIZE));
+	assert_bytes(bytes + SIZE, data, SIZE);
+	weir_buffer_unref(buffer);
 	assert_dma_bufs_fall_to(before);
 	free(data);
 }
@@ -365,5 +387,8 @@ void add_buffer_tests(Suite *suite)
 
 	tcase_add_test(sharing_case(suite, "borrowed"), borrowed_memory_may_be_the_dma_buf);
 	tcase_add_test(sharing_case(suite, "kernels"), kernel_works_in_place);
+	if (getenv("DAEMON_CANNOT_WRAP"))
+		tcase_add_test(sharing_case(suite, "mapped"),
+			       a_mappable_buffer_is_mapped_as_a_dma_buf);
 	tcase_add_test(sharing_case(suite, "cpu"), cpu_access_is_bracketed);
 }

@@ -51,7 +51,7 @@ struct profile {
 struct settings {
 	uint64_t fail_call, lose_at_submit, lose_at_wait, drop_submit;
 	uint64_t short_copies, short_launches;
-	uint64_t submit_us, slow_counter, stalled;
+	uint64_t submit_us, slow_counter, stalled, stall_ms;
 	uint64_t fence_early_us, no_descriptors, no_sync_files;
 	uint64_t paused, hold_us, group_us, wrap_us, clock_percent, heap_size;
 	uint64_t broken_gpu, no_timelines, render_minor, pci_bus, pci_id, statistics;
@@ -233,7 +233,7 @@ void *must_grow(void *array, size_t count, size_t size);
 const struct profile *current_profile(void);
 /* Counts @setting down, and says whether its moment has come.  Under the lock. */
 bool fault_due(uint64_t *setting);
-/* In a call that may take long: waits while the setting "stalled" is on. */
+/* In a call that may take long: waits while the setting "stalled" is on, and for "stall-ms". */
 void stall(void);
 /* Every call that can fail asks this first. */
 bool call_fails(const char *name);

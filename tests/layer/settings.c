@@ -30,6 +30,7 @@ static const struct {
 	{ "paused", &board.settings.paused, 0 },
 	/* Creating or destroying a pipeline, or memory of 16 MiB or more, does not return. */
 	{ "stalled", &board.settings.stalled, 0 },
+	{ "stall-ms", &board.settings.stall_ms, 0 }, /* or each takes so long */
 	/* With several queues, how long a submission waits to be overtaken. */
 	{ "hold-us", &board.settings.hold_us, 200 },
 	/* Time added to each workgroup.  The watchdog sees this alone, so load cannot trip it. */
@@ -163,6 +164,8 @@ void stall(void)
 	LOCKED_SCOPE();
 
 	board.counters.stalls += board.settings.stalled;
+	for (int64_t end = deadline_after((int64_t)board.settings.stall_ms * MSEC); now_ns() < end;)
+		await_change(end);
 	while (board.settings.stalled)
 		await_change(INT64_MAX);
 }

@@ -13,6 +13,7 @@
 
 pid_t daemon_pid;
 char daemon_address[128];
+const char *daemon_board;
 
 static struct weir_device *connected;
 
@@ -67,10 +68,11 @@ static const char *install_key(void)
 
 void start_daemon(enum transport transport, ...)
 {
-	const char *argv[16] = { test_build_path("tools/daemon/weir-daemon"), "--listen" };
+	const char *argv[20] = { test_build_path("tests/layer/with-board"), daemon_board,
+				 test_build_path("tools/daemon/weir-daemon"), "--listen" };
 	const int log = open(test_path("log"), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC,
 			     0600);
-	size_t n = 2;
+	size_t n = 4;
 	va_list args;
 
 	assert_sys(log);
@@ -85,7 +87,7 @@ void start_daemon(enum transport transport, ...)
 	while ((argv[n] = va_arg(args, const char *)))
 		n++;
 	va_end(args);
-	daemon_pid = spawn(argv, log, log);
+	daemon_pid = spawn(daemon_board ? argv : argv + 2, log, log);
 	close(log);
 	assert_eventually(find_in_log(LISTENING, daemon_address, sizeof(daemon_address)));
 }
@@ -128,6 +130,8 @@ const char *name_at(const char *address, const char *name)
 
 void connect_to(const char *address, const char *name, const struct weir_device_opts *opts)
 {
+	if (connected)
+		weir_device_abort(connected);
 	weir_device_unref(connected);
 	assert_ok(weir_device_open_with(name_at(address, name), opts, &connected));
 	device = connected;

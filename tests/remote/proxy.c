@@ -2,12 +2,14 @@
 /* A relay between a client and its daemon, with which tests disturb the link. */
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "tests/remote/remote.h"
 
 struct chunk {
 	struct chunk *next;
 	int64_t due;
+	uint64_t trips;
 	ssize_t size; /* 0 or less at the end of the link */
 	char bytes[64 * KiB];
 };
@@ -20,6 +22,7 @@ struct relay {
 
 struct flow upstream, downstream;
 uint64_t hidden_extensions;
+_Atomic uid_t proxy_user;
 
 static struct relay up = { .flow = &upstream };
 static struct relay down = { .flow = &downstream };
@@ -44,6 +47,7 @@ static bool take_chunk(struct relay *relay)
 	ck_assert_ptr_nonnull(chunk);
 	chunk->size = read(relay->from, chunk->bytes, sizeof(chunk->bytes));
 	chunk->due = now_ns() + delay;
+	chunk->trips = relay == &up ? downstream.trips + 1 : upstream.trips;
 	chunk->next = NULL;
 	*(relay->first ? &relay->last->next : &relay->first) = chunk;
 	relay->last = chunk;
@@ -52,6 +56,27 @@ static bool take_chunk(struct relay *relay)
 	if (chunk->size > 0)
 		relay->flow->arrived += chunk->size;
 	return chunk->size > 0;
+}
+
+static bool pass_on(const struct relay *relay, const struct chunk *chunk)
+{
+	const uint64_t rate = relay->flow->bytes_per_second;
+
+	if (chunk->size <= 0)
+		return false;
+	if (rate)
+		sleep_ns((int64_t)(chunk->size * SEC / rate));
+	relay->flow->trips = chunk->trips;
+	relay->flow->passed += chunk->size;
+	return send(relay->to, chunk->bytes, chunk->size, MSG_NOSIGNAL) >= 0;
+}
+
+static void drop_first(struct relay *relay)
+{
+	struct chunk *chunk = relay->first;
+
+	relay->first = chunk->next;
+	free(chunk);
 }
 
 static void *run_relay(void *argument)
@@ -67,37 +92,55 @@ static void *run_relay(void *argument)
 				input.fd = -1;
 			continue;
 		}
-		if (chunk->size <= 0 ||
-		    send(relay->to, chunk->bytes, chunk->size, MSG_NOSIGNAL) < 0)
+		if (!pass_on(relay, chunk))
 			break;
-		relay->first = chunk->next;
-		free(chunk);
+		drop_first(relay);
 	}
 	shutdown(relay->to, SHUT_WR);
+	while (relay->first)
+		drop_first(relay);
 	return NULL;
 }
 
-static void start_thread(void *(*fn)(void *argument), void *argument)
+static pthread_t start_thread(void *(*fn)(void *argument), void *argument)
 {
 	pthread_t thread;
 
 	ck_assert_int_eq(pthread_create(&thread, NULL, fn, argument), 0);
-	pthread_detach(thread);
+	return thread;
+}
+
+static void relay_connection(int client)
+{
+	pthread_t other;
+
+	upstream.arrived = upstream.passed = upstream.trips = 0;
+	downstream.arrived = downstream.passed = downstream.trips = 0;
+	/* Not seteuid(), which would change every thread. */
+	if (proxy_user)
+		assert_sys(syscall(SYS_setresuid, -1, proxy_user, -1));
+	up.from = down.to = client;
+	up.to = down.from = raw_connect();
+	other = start_thread(run_relay, &down);
+	run_relay(&up);
+	pthread_join(other, NULL);
+	close(up.from);
+	close(up.to);
 }
 
 static void *run_proxy(void *argument UNUSED)
 {
-	up.from = down.to = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-	assert_sys(up.from);
-	up.to = down.from = raw_connect();
-	start_thread(run_relay, &down);
-	return run_relay(&up);
+	int client;
+
+	while ((client = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+		relay_connection(client);
+	return NULL;
 }
 
 const char *start_proxy(int64_t delay_ns)
 {
 	delay = delay_ns;
 	listener = raw_listen("proxy");
-	start_thread(run_proxy, NULL);
+	pthread_detach(start_thread(run_proxy, NULL));
 	return "unix:proxy";
 }

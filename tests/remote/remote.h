@@ -12,11 +12,22 @@
 void add_fault_tests(Suite *suite);
 void add_frame_tests(Suite *suite);
 void add_limit_tests(Suite *suite);
+void add_network_tests(Suite *suite);
+void add_opening_tests(Suite *suite);
+void add_shared_tests(Suite *suite);
 void add_traffic_tests(Suite *suite);
 void add_value_tests(Suite *suite);
 
 /* What this program does, until it is killed, when it is given a device's name. */
 int copy_forever(const char *name);
+/* And with --interrupt: uses $WEIR_DEVICE before and after a Ctrl-C that it handles. */
+int survive_interrupt(void);
+
+#ifdef HAVE_OPENSSL
+#define HAVE_CACHE true
+#else
+#define HAVE_CACHE false
+#endif
 
 /* daemon.c */
 
@@ -30,6 +41,8 @@ enum transport {
 
 extern pid_t daemon_pid;
 extern char daemon_address[128];
+/* If it is set, the next daemon's device behaves as this board's. */
+extern const char *daemon_board;
 
 /* Its tests end by stopping the daemon, which must then exit with 0. */
 TCase *remote_case(Suite *suite, const char *name);
@@ -56,16 +69,41 @@ size_t process_fds(pid_t pid);
 void launch_hang(struct weir_stream *on);
 void launch_crash(struct weir_stream *on);
 
-/* proxy.c: carries one connection to the daemon's Unix socket. */
+/* plans.c */
 
+/* Each step has a kernel, a tensor and a scratch buffer of its own. */
+struct test_plan {
+	size_t n_steps, n_modules;
+	size_t large; /* the bytes of one more tensor */
+	const uint32_t *weights;
+};
+
+/* Writes plan.json and its files, with new weights each time. */
+void plan_write(struct test_plan *plan);
+/* Opens it on the fixture's device, and runs it once. */
+void plan_assert_right(const struct test_plan *plan);
+/* Of affine_spirv_size bytes.  Only spirv-val finds the fault. */
+const uint32_t *invalid_module(void);
+/* Before the daemon starts: has validations() tell how often it runs spirv-val. */
+void count_validations(void);
+size_t validations(void);
+
+/* proxy.c: carries one connection at a time to the daemon's Unix socket, without descriptors. */
+
+/* The counts are of the latest connection. */
 struct flow {
 	atomic_bool held;
-	_Atomic uint64_t arrived; /* bytes, whether passed on or not */
+	_Atomic uint64_t bytes_per_second; /* 0: no limit */
+	_Atomic uint64_t arrived, passed;  /* bytes */
+	/* The longest chain of round trips that can have led to what has passed. */
+	_Atomic uint64_t trips;
 };
 
 extern struct flow upstream, downstream;
 /* Taken out of the client's OPEN, which makes the daemon seem an older one. */
 extern uint64_t hidden_extensions;
+/* Unless it is 0, the user that the daemon sees. */
+extern _Atomic uid_t proxy_user;
 
 /* Returns its address.  Each way takes @delay_ns. */
 const char *start_proxy(int64_t delay_ns);

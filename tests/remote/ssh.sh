@@ -27,6 +27,20 @@ done
 expect 1 'weir-daemon: not found' open_with_mock 'ssh://me@[::1]:2222#cpu;true'
 expect 0 '' grep -x '.* -l me -p 2222 -- ::1 weir-daemon --stdio' arguments
 
+# An ssh that is still asking for a password goes with a program that is killed.
+cat >mock/ssh <<'END'
+#!/bin/sh
+echo $$ >pid
+kill -KILL "$PPID"
+exec sleep 600
+END
+expect 137 '' open_with_mock ssh://board
+tries=0
+while grep -qs '^State:.[^Z]' "/proc/$(cat pid)/status"; do
+	[ $((tries += 1)) -lt 3000 ] || { kill "$(cat pid)" && die 'ssh outlived its program'; }
+	sleep 0.02
+done
+
 # Through a real sshd, a crash is told from a lost link.  This validator kills its worker.
 cat >mock/spirv-val <<'END'
 #!/bin/sh
@@ -41,3 +55,5 @@ if [ "$status" = 77 ]; then
 	exit
 fi
 grep -q 'its worker in the daemon crashed: Killed' out || die 'the crash was not reported'
+
+expect 0 survived "$here/with-daemon" ssh cpu "$abs_top_builddir/tests/remote/remote" --interrupt

@@ -223,6 +223,30 @@ int copy_forever(const char *name)
 	return EXIT_FAILURE;
 }
 
+static void ignore(int number UNUSED)
+{
+}
+
+int survive_interrupt(void)
+{
+	struct weir_memory_info memory = { .size = sizeof(memory) };
+	int r;
+
+	/* The terminal sends it to a whole process group. */
+	if (setpgid(0, 0) < 0)
+		return EXIT_FAILURE;
+	r = weir_device_open(NULL, &device);
+	signal(SIGINT, ignore);
+	kill(0, SIGINT);
+	for (int i = 0; r == 0 && i < 20; i++) {
+		usleep(10 * MSEC / USEC);
+		r = weir_device_memory(device, &memory);
+	}
+	weir_device_unref(device);
+	puts(r == 0 ? "survived" : weir_last_error());
+	return r == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static void kill_a_copying_client(const char *name, int64_t after_ns)
 {
 	const char *argv[] = { test_build_path("tests/remote/remote"), name, NULL };

@@ -211,18 +211,11 @@ START_TEST(a_kernel_stays_within_its_slices)
 }
 END_TEST
 
-/* Reflection has no reason to look at a multiplication's operands. */
 START_TEST(an_invalid_module_does_not_reach_the_driver)
 {
-	const uint32_t multiply = 5 << 16 | 132;
-	uint32_t *words = memcpy(filled_bytes(0, affine_spirv_size), affine_spirv,
-				 affine_spirv_size);
+	const uint32_t *words = invalid_module();
 	struct weir_kernel *kernel;
-	size_t at = 5;
 
-	while (words[at] != multiply)
-		at += words[at] >> 16;
-	words[at + 3] = words[at + 1];
 	start_daemon(UNIX, NULL);
 	ck_assert_msg(!daemon_has_logged("not installed"), "needs spirv-val (Debian: spirv-tools)");
 	connect_to(daemon_address, "vulkan", NULL);
