@@ -3,6 +3,7 @@
 
 import ctypes
 import json
+import os
 import re
 import shutil
 import signal
@@ -67,7 +68,7 @@ def test_a_lease_passes_from_one_user_to_the_next(lab, monkeypatch, tmp_path):
     assert (alice.returncode, bob.returncode) == (0, 0)
 
 
-def test_a_place_that_labgrid_client_acquired(lab, monkeypatch, tmp_path):
+def test_a_place_that_labgrid_client_acquired(lab):
     command = "weir-farm", "run", "--place=two", "--", "sh", "-c", 'weir info -d "$WEIR_DEVICE"'
     assert "is not acquired" in lab.run("alice", *command).stderr
     assert lab.run("alice", "labgrid-client", "-p", "two", "acquire").returncode == 0
@@ -77,6 +78,8 @@ def test_a_place_that_labgrid_client_acquired(lab, monkeypatch, tmp_path):
     refused = lab.run("alice", *command, identity="bob")
     assert refused.returncode == 1
     assert "is not the identity" in refused.stderr
+    lab.run("alice", "labgrid-client", "-p", "two", "allow", f"{socket.gethostname()}/bob")
+    assert "is not the identity" in lab.run("bob", *command).stderr
     assert lab.holders() == {"two": "alice"}
     assert lab.run("alice", "labgrid-client", "-p", "two", "release").returncode == 0
 
@@ -147,6 +150,19 @@ def test_a_daemon_ends_with_its_exporter_and_a_dead_board_is_passed_over(lab, mo
         assert lab.holders() == {"one": "alice", "two": "alice"}
         assert "mortal is passed over" in alice.communicate()[1]
     lab.remove_place("mortal")
+
+
+def test_a_daemon_that_dies_is_replaced(lab):
+    exporter = lab.exporters["one"].pid
+    children = Path(f"/proc/{exporter}/task/{exporter}/children")
+    command = "weir-farm", "run", "--place=one", "--", "sh", "-c", 'weir info -d "$WEIR_DEVICE"'
+    with hold(lab, "alice", "name=one") as alice:
+        boards(alice)
+        (daemon,) = children.read_text().split()
+        os.kill(int(daemon), signal.SIGKILL)
+        until(lambda: set(children.read_text().split()) - {daemon})
+        until(lambda: lab.run("alice", *command).returncode == 0)
+    assert not children.read_text()
 
 
 def test_a_daemon_that_cannot_start_says_why(lab):
