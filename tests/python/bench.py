@@ -3,7 +3,7 @@
 
 import ctypes
 import os
-import statistics
+import random
 import sys
 import tempfile
 import time
@@ -45,21 +45,22 @@ def main():
         return outputs["y"]
 
     ways = {"C": from_c, "run(None, inputs)": to_list, "run(inputs)": to_dict}
-    times = {name: [] for name in ways}
+    times, order = {name: [] for name in ways}, random.Random(0)
     for _ in range(ROUNDS):
-        for name, way in ways.items():
-            start = time.perf_counter()
-            result = way()
-            times[name].append((time.perf_counter() - start) / RUNS)
+        for name in order.sample(list(ways), len(ways)):
+            wall, processor = time.perf_counter(), time.process_time()
+            result = ways[name]()
+            times[name].append((time.perf_counter() - wall, time.process_time() - processor))
             assert (result == 2 * feed["x"] + feed["b"]).all()
 
     print(f"Two inputs of 64 floats, a copy, a launch and one output, on {session.device.name}")
+    print(f"{'':18}{'us':>8}{'over C':>9}{'in processor time':>19}")
     missed = False
     for name, each in times.items():
-        ratio = statistics.median(a / b for a, b in zip(each, times["C"], strict=True))
-        missed |= ratio > TARGET
-        verdict = "" if name == "C" else f"{ratio:.2f} of C's time; the target is {TARGET}"
-        print(f"{name:18}{statistics.median(each) * 1e6:7.1f} us  {verdict}")
+        wall, processor = np.median(np.divide(each, times["C"]), axis=0)
+        missed |= wall > TARGET
+        print(f"{name:18}{np.median(each, 0)[0] / RUNS * 1e6:8.1f}{wall:9.2f}{processor:19.2f}")
+    print(f"The target of {TARGET} is {'MISSED' if missed else 'met'}")
     return int(missed)
 
 

@@ -289,11 +289,16 @@ BUSY = """
 """
 EXITS = {
     "with work running": "stream = keep_busy(weir.Device(name))",
-    "with work that only a thread has queued": """
-        streams = []
-        thread = threading.Thread(target=lambda: streams.append(keep_busy(weir.Device(name))))
-        thread.start()
-        thread.join()
+    "with work that a sleeping thread has queued": """
+        queued = threading.Event()
+
+        def queue_and_sleep():
+            stream = keep_busy(weir.Device(name))
+            queued.set()
+            time.sleep(1000)
+
+        threading.Thread(target=queue_and_sleep, daemon=True).start()
+        queued.wait()
     """,
     "with work held by a fence": """
         device = weir.Device(name)

@@ -10,20 +10,27 @@
 #   between it and the loan of its array.  Any other call is bracketed as process.h says.
 
 cimport cython
-from cpython.buffer cimport (
-    PyBUF_ND, PyBuffer_FillInfo, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer)
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.dict cimport PyDict_GetItem
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.object cimport PyObject_AsFileDescriptor
+from cpython.object cimport PyObject, PyObject_AsFileDescriptor
 from cpython.pylifecycle cimport Py_AtExit
-from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.pythread cimport (
+    PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_get_thread_ident,
+    PyThread_release_lock, PyThread_type_lock)
 from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.errno cimport EINVAL, ENOMEM, ERANGE, ETIMEDOUT
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from libweir cimport *
+from numpy_api cimport *
+
+cdef extern from "Python.h":
+    int PyContextVar_Get(object, PyObject *, PyObject **) except -1
+    int PyThread_acquire_lock_timed(PyThread_type_lock, long long, int) nogil
 
 cdef extern from "process.h" nogil:
     struct open_device
@@ -39,8 +46,8 @@ cdef extern from "process.h" nogil:
     void mapping_remove(mapping *)
 
 # Declared, so that they outlive the module's dictionary at exit.
-cdef object atexit, os, time, np, deque, ContextVar, SimpleQueue, is_finalizing, Lock
-cdef object ndarray, empty, arrays, errors, info, threads
+cdef object atexit, os, time, np, deque, ContextVar, SimpleQueue, is_finalizing
+cdef object arrays, errors, info, threads
 import atexit
 import os
 import time
@@ -48,10 +55,8 @@ from collections import deque
 from contextvars import ContextVar
 from queue import SimpleQueue
 from sys import is_finalizing
-from threading import Lock
 
 import numpy as np
-from numpy import empty, ndarray
 
 import weir._arrays as arrays
 import weir._errors as errors
@@ -75,6 +80,7 @@ include "runner.pxi"
 
 __version__ = weir_version().decode()
 
+_import_array()
 if process_init() < 0 or Py_AtExit(process_finish) < 0:
     raise ImportError("weir cannot register its handlers for fork and exit")
 os.register_at_fork(after_in_child=_forget_keeper)

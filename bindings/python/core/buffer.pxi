@@ -142,6 +142,14 @@ cdef class Buffer:
             arrays.check_like(other, self.shape, self.dtype)
         return 0
 
+    cdef object borrow(self, source, bint writable):
+        """The memory of @source as a numpy array, for a queued copy to or from this buffer."""
+        self.check_sized()
+        if is_dense(source, self.dtype) and source.shape == self.shape:
+            if not writable or PyArray_ISWRITEABLE(<PyArrayObject *>source):
+                return source
+        return arrays.borrow(source, self.shape, self.dtype, writable)
+
     cdef weir_slice slice(self) noexcept:
         return weir_slice(self.memory.handle, self.offset, self.nbytes)
 
@@ -181,7 +189,7 @@ cdef class Buffer:
             raise errors.InvalidArgument(EINVAL, "map: the buffer was not made with mappable=True")
         check(weir_buffer_map(self.memory.handle, &address))
         if not self.nbytes:
-            return empty(self.shape, self.dtype)
+            return np.empty(self.shape, self.dtype)
         count = self.nbytes // self.dtype.itemsize
         return np.frombuffer(self.memory, self.dtype, count, self.offset).reshape(self.shape)
 
@@ -194,6 +202,8 @@ cdef class Buffer:
         if isinstance(source, Buffer):
             stream.follow((<Buffer>source).memory.device)
             stream.copy(self, source)
+        elif is_dense(source, self.dtype):
+            stream.write(self, source)
         else:
             stream.write(self, arrays.dense(source, self.shape, self.dtype))
         stream.finish()

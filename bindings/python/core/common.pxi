@@ -66,18 +66,20 @@ cdef int64_t now() noexcept:
     return <int64_t>clock.tv_sec * 1000000000 + clock.tv_nsec
 
 
-cdef void *address_of(array, uint64_t size) except? NULL:
-    """Where the @size bytes of a contiguous numpy array are, for as long as it is referenced."""
-    cdef Py_buffer view
-    cdef void *address
-    cdef uint64_t found
+cdef bint is_dense(value, dtype) noexcept:
+    """Whether @value is a numpy array that needs no conversion.  It may miss one."""
+    return (PyArray_CheckExact(value) and PyArray_IS_C_CONTIGUOUS(<PyArrayObject *>value)
+            and PyArray_DESCR(<PyArrayObject *>value) == <PyArray_Descr *>dtype)
 
-    PyObject_GetBuffer(array, &view, PyBUF_ND)
-    address, found = view.buf, view.len
-    PyBuffer_Release(&view)
-    if found != size:
-        raise ValueError(f"the array has {found} bytes, not {size}")
-    return address
+
+cdef void *address_of(array, uint64_t size) except? NULL:
+    """Where the @size bytes of a numpy array are, for as long as it is referenced."""
+    # Another thread may have changed it since it was converted.
+    if not PyArray_CheckExact(array) or not PyArray_IS_C_CONTIGUOUS(<PyArrayObject *>array):
+        raise ValueError("the array is not contiguous")
+    if <uint64_t>PyArray_NBYTES(<PyArrayObject *>array) != size:
+        raise ValueError(f"the array has {array.nbytes} bytes, not {size}")
+    return PyArray_DATA(<PyArrayObject *>array)
 
 
 @cython.final

@@ -168,9 +168,16 @@ cdef class Device:
 
     cdef Stream entered(self):
         """The stream of the innermost `with` block that is this device's, or None."""
-        for stream in reversed(<tuple>entered_streams.get()):
-            if (<Stream>stream).device is self:
-                return stream
+        cdef PyObject *found
+        cdef tuple streams
+        cdef Py_ssize_t i
+
+        PyContextVar_Get(entered_streams, NULL, &found)
+        streams = <tuple>found
+        Py_DECREF(streams)
+        for i in reversed(range(len(streams))):
+            if (<Stream>streams[i]).device is self:
+                return streams[i]
         return None
 
     cdef Stream current(self):
@@ -216,7 +223,7 @@ cdef class Device:
                 if address in self.streams:
                     self.add_orphan(<weir_stream *><size_t>address)
             for fence in list(self.orphans):
-                if (<Fence>fence).poll_until(left - (now() - start)) == -ETIMEDOUT:
+                if wait_status((<Fence>fence).handle, left - (now() - start)) == -ETIMEDOUT:
                     raise errors.Timeout(
                         ETIMEDOUT, f"close: work was still pending after {timeout} s")
         finally:

@@ -5,6 +5,23 @@
 cdef int64_t SIGNAL_INTERVAL = 50000000  # nanoseconds
 
 
+cdef int wait_status(weir_fence *fence, int64_t timeout) except 1:
+    """As weir_fence_wait().  Only a signal's handler raises."""
+    cdef int64_t left = timeout, start = 0 if timeout == WEIR_FOREVER else now()
+    cdef int status
+
+    while True:
+        call_begin()
+        with nogil:
+            status = weir_fence_wait(fence, min(left, SIGNAL_INTERVAL))
+            call_end()
+        if status != -ETIMEDOUT or left <= SIGNAL_INTERVAL:
+            return status
+        PyErr_CheckSignals()
+        if timeout != WEIR_FOREVER:
+            left = timeout - (now() - start)
+
+
 @cython.final
 @cython.no_gc
 cdef class Fence:
@@ -37,29 +54,13 @@ cdef class Fence:
         check(weir_fence_import(PyObject_AsFileDescriptor(file), &fence.handle))
         return fence
 
-    cdef int poll_until(self, int64_t timeout) except 1:
-        """The status, as weir_fence_wait() gives it.  Only a signal's handler raises."""
-        cdef int64_t left = timeout, start = 0 if timeout == WEIR_FOREVER else now()
-        cdef int status
-
-        while True:
-            call_begin()
-            with nogil:
-                status = weir_fence_wait(self.handle, min(left, SIGNAL_INTERVAL))
-                call_end()
-            if status != -ETIMEDOUT or left <= SIGNAL_INTERVAL:
-                return status
-            PyErr_CheckSignals()
-            if timeout != WEIR_FOREVER:
-                left = timeout - (now() - start)
-
     cdef int end_loans(self) except -1:
-        if self.loans is not None and self.loans.count:
+        if self.loans is not None:
             self.loans.end_through(self.n_loans)
         return 0
 
     cdef int wait_for(self, int64_t timeout) except -1:
-        cdef int status = self.poll_until(timeout)
+        cdef int status = wait_status(self.handle, timeout)
 
         if status == 0:
             return self.end_loans()

@@ -31,6 +31,7 @@ cdef class Loans:
 
     cdef object queue
     cdef uint64_t count  # ever made
+    cdef bint is_lender
 
     def __cinit__(self):
         self.queue = deque()
@@ -46,6 +47,7 @@ cdef class Loans:
         loan.memory, loan.fence, loan.number = memory, fence, self.count
         self.queue.append(loan)
         lenders.add(self)
+        self.is_lender = True
         Py_DECREF(memory)
 
         lent_lately = True
@@ -55,10 +57,13 @@ cdef class Loans:
         return 0
 
     cdef int end_through(self, uint64_t number) except -1:
+        if not self.is_lender:
+            return 0
         # Freeing an array can run any code, this included.
         while self.queue and (<Loan>self.queue[0]).number <= number:
             self.queue.popleft()
         if not self.queue:
+            self.is_lender = False
             lenders.discard(self)
         return 0
 

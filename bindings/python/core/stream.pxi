@@ -124,11 +124,13 @@ cdef class Stream:
 
     cdef int follow_stream(self, Stream other) except -1:
         """Puts later work after all that @other has now, and shares in its failure."""
-        cdef Fence fence = other.fence()
+        cdef weir_fence *fence
+        cdef int status = weir_stream_record(other.handle, &fence)
 
-        if weir_fence_wait(fence.handle, 0) != 0:
-            check(weir_stream_wait(self.handle, fence.handle))
-        return 0
+        if status == 0 and weir_fence_wait(fence, 0) != 0:
+            status = weir_stream_wait(self.handle, fence)
+        weir_fence_unref(fence)
+        return check(status)
 
     cdef int follow(self, Device other) except -1:
         """The same for the current stream of another device than this one's."""
@@ -138,19 +140,16 @@ cdef class Stream:
 
     def write(self, Buffer buffer not None, array):
         """Queues a copy from an array, which must not change until a later fence has ended."""
-        buffer.check_sized()
-        array = arrays.borrow(array, buffer.shape, buffer.dtype, False)
+        array = buffer.borrow(array, False)
         check(weir_stream_write(self.handle, buffer.memory.handle, buffer.offset,
                                 address_of(array, buffer.nbytes), buffer.nbytes))
         self.lend(array)
 
     def read(self, Buffer buffer not None, out=None):
         """Queues a copy to `out` or to a new array, and returns that.  Use it after a fence."""
-        buffer.check_sized()
         if out is None:
-            out = array = empty(buffer.shape, buffer.dtype)
-        else:
-            array = arrays.borrow(out, buffer.shape, buffer.dtype, True)
+            out = np.empty(buffer.shape, buffer.dtype)
+        array = buffer.borrow(out, True)
         check(weir_stream_read(self.handle, buffer.memory.handle, buffer.offset,
                                address_of(array, buffer.nbytes), buffer.nbytes))
         self.lend(array)

@@ -82,10 +82,6 @@ class InferenceSession:
             else:
                 self.plan = _import(model, device, shapes or {}, import_options, save_to)
         self._runner = Runner(self.plan)
-        self._output_names = {
-            entry: [port.name for port in self.plan.outputs(entry)]
-            for entry in (None, *self.plan.entries)
-        }
 
     @property
     def device(self) -> Device:
@@ -133,13 +129,10 @@ class InferenceSession:
         `dimensions` sets the sizes that no input's shape shows.
         """
         if input_feed is not None:
-            if isinstance(output_names, str):
-                raise TypeError(f"output_names is a list: [{output_names!r}]")
-            return self._runner.run(entry, output_names, input_feed, dimensions)
+            return self._runner.run(entry, output_names, input_feed, dimensions, False)
         if type(output_names) is not dict and not isinstance(output_names, Mapping):
             raise TypeError("run() needs a dict of inputs")
-        outputs = self._runner.run(entry, None, output_names, dimensions)
-        return dict(zip(self._output_names[entry], outputs))  # noqa: B905 (strict= is slow)
+        return self._runner.run(entry, None, output_names, dimensions, True)
 
     def get_state(self, name: str) -> Array:
         """A copy of one of the buffers that plan.states() lists."""
