@@ -17,6 +17,8 @@ from .builder import Builder
 from .device import Device
 from .dtypes import Array
 from .errors import ModelError
+from .frame import with_frame
+from .frame_options import add_frame_options, read_frame_options
 from .glslang import find_glslang
 from .head import Head
 from .importer import compile_again, with_iree, with_own_kernels
@@ -155,7 +157,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="compile every node with IREE, and also keep a .vmfb for its runtime",
     )
     add("--version", action="version", version=f"weir-import {version('weir-import')}")
+    add_frame_options(parser)
     arguments = parser.parse_intermixed_args(argv)
+    arguments.frame = read_frame_options(parser, arguments)
     if arguments.device and not arguments.limits:
         parser.error("--device needs --limits")
     if arguments.input and not (arguments.verify or arguments.tune):
@@ -231,6 +235,8 @@ def _import(arguments: argparse.Namespace) -> tuple[Plan, list[str]]:
         plan = with_own_kernels(source, builder)
         if any(choice.problem in options.choices for choice in builder.choices):
             remarks.append(f"tuned as {learnt} says")
+    if arguments.frame:  # to refuse it now, not after minutes of tuning
+        with_frame(plan, arguments.frame, options.limits)
     if arguments.tune:
         seconds = _TUNE_SECONDS if arguments.tune_seconds is None else arguments.tune_seconds
         with reserved(
@@ -251,6 +257,9 @@ def _import(arguments: argparse.Namespace) -> tuple[Plan, list[str]]:
                 remarks += verify(paths, steady, recompile(steady)), f"  {REMARK}"
         else:
             remarks.append(verify(arguments.models, source, plan))
+    if arguments.frame:
+        plan, remark = with_frame(plan, arguments.frame, options.limits)
+        remarks.append(remark)
     if arguments.iree_module:
         arguments.iree_module.write_bytes(module)
     return plan, remarks
