@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Camera frames go through a kernel that converts and resizes them, and come out as PPM pictures:
+ * Runs a classifier on a camera's frames, and prints each one's best class.  The plan converts
+ *them:
  *
- *	camera -s 320x240 -n 300 /dev/video0 | ffplay -f ppm_pipe -
+ *	weir-import model.onnx -o model --frame YUY2:640x360
+ *	camera -n 300 model/plan.json /dev/video0
  *
  * The device reads each frame where the camera put it.  Several are in flight, and the program's
  * one thread sleeps in epoll alone: on the camera, and on a fence for each frame.
@@ -12,36 +14,33 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
-#include <weir.h>
+#include <weir-plan.h>
 
 #include "v4l2.h"
 
-#define MAX_SIDE 2048
-
-static const uint32_t convert_spirv[] = {
-#include "convert.spv.h"
-};
-
 /* What belongs to one of the camera's frames. */
 struct slot {
-	struct weir_buffer *frame, *picture;
+	struct weir_slice frame;
 	bool imported;
-	void *pixels;
+	float *scores;
 	struct weir_fence *done;
 	int done_fd;
 };
 
 struct pipeline {
-	uint32_t width, height; /* of a picture */
-	unsigned long n_pictures;
-	FILE *raw;
+	unsigned long n_frames;
+	FILE *raw_frames, *raw_scores;
 
 	struct camera camera;
 	struct weir_device *device;
 	struct weir_stream *stream;
-	struct weir_kernel *convert;
+	struct weir_plan *plan;
+	struct weir_instance *instance;
+	const struct weir_port *input;
+	struct weir_tensor_info output;
 	struct slot slots[CAMERA_MAX_FRAMES];
 	int epoll;
 
@@ -55,26 +54,55 @@ static void check(int status)
 		errx(1, "%s", weir_last_error());
 }
 
+static void check_plan(int status)
+{
+	if (status < 0)
+		errx(1, "%s", weir_plan_last_error());
+}
+
 static void watch(const struct pipeline *p, int operation, int fd)
 {
 	if (epoll_ctl(p->epoll, operation, fd, &(struct epoll_event){ .events = EPOLLIN }) < 0)
 		err(1, "epoll_ctl");
 }
 
-static size_t frame_size(const struct pipeline *p)
+/* --frame leaves its description in dimensions that have one value each. */
+static uint32_t frame_fact(struct weir_plan *plan, const char *name)
 {
-	return (size_t)p->camera.pitch * p->camera.height;
+	const struct weir_dimension *dimension;
+
+	for (size_t i = 0; (dimension = weir_plan_dimension(plan, i)); i++) {
+		if (!strcmp(dimension->name, name))
+			return dimension->max;
+	}
+	errx(1, "the plan's input is not a frame: import the model with --frame");
 }
 
-static size_t picture_size(const struct pipeline *p)
+/* Returns the frames that it takes. */
+static struct camera_format open_model(struct pipeline *p, const char *path)
 {
-	return (size_t)p->width * p->height * 3;
-}
+	const struct weir_plan_opts opts = { .size = sizeof(opts), .flags = WEIR_PLAN_NO_INSTANCE };
+	const struct weir_port *output;
 
-/* The kernel works on four pixels at a time. */
-static uint32_t n_quads(const struct pipeline *p)
-{
-	return (p->width * p->height + 3) / 4;
+	check(weir_device_open(NULL, &p->device));
+	check(weir_stream_create(p->device, 0, &p->stream));
+	check_plan(weir_plan_open(p->device, path, &opts, &p->plan));
+	check_plan(weir_instance_create(p->plan, WEIR_INSTANCE_NO_INPUTS, &p->instance));
+
+	p->input = weir_plan_port(p->plan, NULL, WEIR_ROLE_INPUT, 0);
+	output = weir_plan_port(p->plan, NULL, WEIR_ROLE_OUTPUT, 0);
+	if (!p->input || !output || output->dtype != WEIR_DTYPE_F32 || !output->capacity)
+		errx(1, "the model must have an input, and give f32 scores");
+	p->output.size = sizeof(p->output);
+	check_plan(weir_instance_query(p->instance, WEIR_ROLE_OUTPUT, output->name, &p->output));
+
+	return (struct camera_format){
+		.fourcc = frame_fact(p->plan, "frame.fourcc"),
+		.width = frame_fact(p->plan, "frame.width"),
+		.height = frame_fact(p->plan, "frame.height"),
+		.stride = frame_fact(p->plan, "frame.stride"),
+		.size = p->input->capacity,
+	};
 }
 
 /*
@@ -87,7 +115,8 @@ static const char *import_frame(struct pipeline *p, unsigned int index)
 
 	if (fd < 0)
 		return "the camera exports no dma-bufs";
-	status = weir_buffer_import(p->device, fd, 0, frame_size(p), &p->slots[index].frame);
+	status = weir_buffer_import(p->device, fd, 0, p->input->capacity,
+				    &p->slots[index].frame.buffer);
 	close(fd);
 	if (status == -EOPNOTSUPP)
 		return weir_last_error();
@@ -95,25 +124,21 @@ static const char *import_frame(struct pipeline *p, unsigned int index)
 	return NULL;
 }
 
-static void set_up(struct pipeline *p)
+static void set_slots_up(struct pipeline *p)
 {
-	check(weir_device_open(NULL, &p->device));
-	check(weir_stream_create(p->device, 0, &p->stream));
-	check(weir_kernel_create(p->device, convert_spirv, sizeof(convert_spirv), NULL,
-				 &p->convert));
-
 	for (unsigned int i = 0; i < p->camera.n_frames; i++) {
 		struct slot *slot = &p->slots[i];
 		const char *obstacle = import_frame(p, i);
 
 		slot->imported = !obstacle;
+		slot->frame.size = p->input->capacity;
 		if (obstacle) {
 			warnx("copying frame %u: %s", i, obstacle);
-			check(weir_buffer_create(p->device, frame_size(p), 0, &slot->frame));
+			check(weir_buffer_create(p->device, slot->frame.size, 0,
+						 &slot->frame.buffer));
 		}
-		check(weir_buffer_create(p->device, n_quads(p) * 4 * 3, 0, &slot->picture));
-		slot->pixels = malloc(picture_size(p));
-		if (!slot->pixels)
+		slot->scores = malloc(p->output.slice.size);
+		if (!slot->scores)
 			err(1, "malloc");
 	}
 
@@ -126,61 +151,68 @@ static void set_up(struct pipeline *p)
 static void tear_down(struct pipeline *p)
 {
 	for (unsigned int i = 0; i < p->camera.n_frames; i++) {
-		weir_buffer_unref(p->slots[i].frame);
-		weir_buffer_unref(p->slots[i].picture);
-		free(p->slots[i].pixels);
+		weir_buffer_unref(p->slots[i].frame.buffer);
+		free(p->slots[i].scores);
 	}
-	weir_kernel_unref(p->convert);
+	weir_instance_unref(p->instance);
+	weir_plan_unref(p->plan);
 	weir_stream_unref(p->stream);
 	weir_device_unref(p->device);
 }
 
-static void start_picture(struct pipeline *p, unsigned int index)
+static void start_frame(struct pipeline *p, unsigned int index)
 {
 	const struct camera *camera = &p->camera;
 	struct slot *slot = &p->slots[index];
-	const uint32_t groups[3] = { (n_quads(p) + 63) / 64, 1, 1 };
-	const uint32_t sizes[] = { camera->width, camera->height, p->width, p->height,
-				   camera->pitch };
-	const struct weir_slice slices[] = {
-		{ slot->frame, 0, WEIR_WHOLE },
-		{ slot->picture, 0, WEIR_WHOLE },
-	};
+	const struct weir_slice *output = &p->output.slice;
 
 	/* A frame that could not be imported is copied, which is asynchronous too. */
 	if (!slot->imported)
-		check(weir_stream_write(p->stream, slot->frame, 0, camera->frames[index],
-					frame_size(p)));
-	check(weir_stream_launch(p->stream, p->convert, groups, slices, 2, sizes, sizeof(sizes)));
-	check(weir_stream_read(p->stream, slot->picture, 0, slot->pixels, picture_size(p)));
+		check(weir_stream_write(p->stream, slot->frame.buffer, 0, camera->frames[index],
+					slot->frame.size));
+	check_plan(weir_instance_bind(p->instance, WEIR_ROLE_INPUT, p->input->name, &slot->frame));
+	check_plan(weir_instance_run(p->instance, NULL, p->stream, NULL));
+	check(weir_stream_read(p->stream, output->buffer, output->offset, slot->scores,
+			       output->size));
 	check(weir_stream_record(p->stream, &slot->done));
 	check(weir_fence_fd(slot->done, &slot->done_fd));
 	watch(p, EPOLL_CTL_ADD, slot->done_fd);
 
 	p->order[p->started++ % CAMERA_MAX_FRAMES] = index;
-	if (p->started == p->n_pictures)
+	if (p->started == p->n_frames)
 		watch(p, EPOLL_CTL_DEL, camera->fd);
 }
 
-static void start_new_pictures(struct pipeline *p)
+static void start_new_frames(struct pipeline *p)
 {
-	while (p->started < p->n_pictures) {
+	while (p->started < p->n_frames) {
 		int index = camera_take(&p->camera);
 
 		if (index < 0)
 			return;
-		start_picture(p, index);
+		start_frame(p, index);
 	}
 }
 
 static void put(FILE *file, const void *data, size_t size)
 {
-	if (fwrite(data, size, 1, file) != 1 || fflush(file))
+	if (file && (fwrite(data, size, 1, file) != 1 || fflush(file)))
 		err(1, "cannot write");
 }
 
-/* Finishes the oldest picture in flight, if it is ready. */
-static bool finish_picture(struct pipeline *p)
+static void print_best(const struct pipeline *p, const float *scores)
+{
+	size_t best = 0;
+
+	for (size_t i = 1; i < p->output.slice.size / sizeof(*scores); i++) {
+		if (scores[i] > scores[best])
+			best = i;
+	}
+	printf("frame %lu: class %zu, score %g\n", p->finished, best, scores[best]);
+}
+
+/* Finishes the oldest frame in flight, if it is ready. */
+static bool finish_frame(struct pipeline *p)
 {
 	unsigned int index = p->order[p->finished % CAMERA_MAX_FRAMES];
 	struct slot *slot = &p->slots[index];
@@ -193,12 +225,11 @@ static bool finish_picture(struct pipeline *p)
 	close(slot->done_fd);
 	weir_fence_unref(slot->done);
 
-	if (p->raw)
-		put(p->raw, p->camera.frames[index], frame_size(p));
+	put(p->raw_frames, p->camera.frames[index], slot->frame.size);
 	/* Only after the fence may the camera fill this frame again. */
 	camera_give_back(&p->camera, index);
-	printf("P6\n%u %u\n255\n", p->width, p->height);
-	put(stdout, slot->pixels, picture_size(p));
+	put(p->raw_scores, slot->scores, p->output.slice.size);
+	print_best(p, slot->scores);
 	p->finished++;
 	return true;
 }
@@ -207,67 +238,64 @@ static void run(struct pipeline *p)
 {
 	unsigned long most = 0;
 
-	while (p->finished < p->n_pictures) {
+	while (p->finished < p->n_frames) {
 		if (epoll_wait(p->epoll, &(struct epoll_event){}, 1, -1) < 0 && errno != EINTR)
 			err(1, "epoll_wait");
-		start_new_pictures(p);
+		start_new_frames(p);
 		if (most < p->started - p->finished)
 			most = p->started - p->finished;
-		while (p->finished < p->started && finish_picture(p))
+		while (p->finished < p->started && finish_frame(p))
 			;
 	}
-	warnx("%lu pictures, up to %lu in flight", p->finished, most);
+	warnx("%lu frames, up to %lu in flight", p->finished, most);
 }
 
 static _Noreturn void usage(void)
 {
-	errx(2,
-	     "usage: camera [-n PICTURES] [-s WIDTHxHEIGHT] [-r FILE] /dev/videoN >PICTURES.ppm\n"
-	     "  -n  how many (default 30)\n"
-	     "  -s  their size, up to %d a side (default 224x224)\n"
-	     "  -r  also keep the camera's own frames in FILE",
-	     MAX_SIDE);
+	errx(2, "usage: camera [-n FRAMES] [-r FILE] [-o FILE] PLAN /dev/videoN\n"
+		"  -n  how many (default 30)\n"
+		"  -r  keep the camera's frames in FILE\n"
+		"  -o  keep all the scores in FILE");
 }
 
-/* Moves *@text past a number from 1 to @max, and the @end that follows it. */
-static unsigned long parse(char **text, char end, unsigned long max)
+static FILE *create(const char *path)
 {
-	unsigned long value = strtoul(*text, text, 10);
+	FILE *file = fopen(path, "we");
 
-	if (**text != end || value < 1 || value > max)
-		usage();
-	(*text)++;
-	return value;
+	if (!file)
+		err(1, "%s", path);
+	return file;
 }
 
 int main(int argc, char **argv)
 {
-	static struct pipeline pipeline = { .width = 224, .height = 224, .n_pictures = 30 };
+	static struct pipeline pipeline = { .n_frames = 30 };
+	struct camera_format format;
 	int option;
 
-	while ((option = getopt(argc, argv, "n:s:r:")) != -1) {
+	while ((option = getopt(argc, argv, "n:r:o:")) != -1) {
 		switch (option) {
 		case 'n':
-			pipeline.n_pictures = parse(&optarg, '\0', INT32_MAX);
-			break;
-		case 's':
-			pipeline.width = parse(&optarg, 'x', MAX_SIDE);
-			pipeline.height = parse(&optarg, '\0', MAX_SIDE);
+			pipeline.n_frames = strtoul(optarg, &optarg, 10);
+			if (*optarg || pipeline.n_frames < 1 || pipeline.n_frames > INT32_MAX)
+				usage();
 			break;
 		case 'r':
-			pipeline.raw = fopen(optarg, "we");
-			if (!pipeline.raw)
-				err(1, "%s", optarg);
+			pipeline.raw_frames = create(optarg);
+			break;
+		case 'o':
+			pipeline.raw_scores = create(optarg);
 			break;
 		default:
 			usage();
 		}
 	}
-	if (optind != argc - 1 || isatty(STDOUT_FILENO))
+	if (optind != argc - 2)
 		usage();
 
-	camera_start(&pipeline.camera, argv[optind]);
-	set_up(&pipeline);
+	format = open_model(&pipeline, argv[optind]);
+	camera_start(&pipeline.camera, argv[optind + 1], &format);
+	set_slots_up(&pipeline);
 	run(&pipeline);
 	tear_down(&pipeline);
 	return 0;

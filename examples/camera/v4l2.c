@@ -13,21 +13,26 @@
 #define CAPTURE V4L2_BUF_TYPE_VIDEO_CAPTURE
 #define FRAME(i) ((struct v4l2_buffer){ .type = CAPTURE, .memory = V4L2_MEMORY_MMAP, .index = (i) })
 
-static void choose_format(struct camera *camera, const char *path)
+static void set_format(const struct camera *camera, const char *path,
+		       const struct camera_format *wanted)
 {
 	struct v4l2_format format = { .type = CAPTURE };
 	struct v4l2_pix_format *pix = &format.fmt.pix;
 
-	if (ioctl(camera->fd, VIDIOC_G_FMT, &format) < 0)
-		err(1, "%s is not a single-planar V4L2 capture device", path);
-	pix->pixelformat = V4L2_PIX_FMT_YUYV;
+	*pix = (struct v4l2_pix_format){ .pixelformat = wanted->fourcc,
+					 .width = wanted->width,
+					 .height = wanted->height,
+					 .bytesperline = wanted->stride,
+					 .field = V4L2_FIELD_NONE };
 	if (ioctl(camera->fd, VIDIOC_S_FMT, &format) < 0)
-		err(1, "%s: cannot set the format", path);
-	if (pix->pixelformat != V4L2_PIX_FMT_YUYV || pix->bytesperline % 4)
-		errx(1, "%s does not offer YUYV in rows of whole words", path);
-	camera->width = pix->width;
-	camera->height = pix->height;
-	camera->pitch = pix->bytesperline;
+		err(1, "%s: cannot set the format of a single-planar capture device", path);
+	/* A driver answers with the nearest that it has. */
+	if (pix->pixelformat != wanted->fourcc || pix->width != wanted->width ||
+	    pix->height != wanted->height || pix->bytesperline != wanted->stride ||
+	    pix->sizeimage < wanted->size)
+		errx(1, "%s offers %.4s at %ux%u with a stride of %u: import the model for that",
+		     path, (const char *)&pix->pixelformat, pix->width, pix->height,
+		     pix->bytesperline);
 }
 
 static void map_frames(struct camera *camera, const char *path)
@@ -52,12 +57,12 @@ static void map_frames(struct camera *camera, const char *path)
 	}
 }
 
-void camera_start(struct camera *camera, const char *path)
+void camera_start(struct camera *camera, const char *path, const struct camera_format *format)
 {
 	camera->fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	if (camera->fd < 0)
 		err(1, "%s", path);
-	choose_format(camera, path);
+	set_format(camera, path, format);
 	map_frames(camera, path);
 	if (ioctl(camera->fd, VIDIOC_STREAMON, &(int){ CAPTURE }) < 0)
 		err(1, "%s: cannot start", path);

@@ -7,15 +7,19 @@
 
 #define CAMERA_MAX_FRAMES 8
 
-struct camera {
-	int fd; /* polls readable when camera_take() has a frame */
-	uint32_t width, height, pitch;
-	unsigned int n_frames;
-	void *frames[CAMERA_MAX_FRAMES]; /* mapped, pitch * height bytes each */
+struct camera_format {
+	uint32_t fourcc, width, height;
+	uint32_t stride, size; /* in bytes */
 };
 
-/* Starts capturing YUYV, at the size that the camera is set to. */
-void camera_start(struct camera *camera, const char *path);
+struct camera {
+	int fd; /* polls readable when camera_take() has a frame */
+	unsigned int n_frames;
+	void *frames[CAMERA_MAX_FRAMES]; /* mapped */
+};
+
+/* Starts capturing in exactly that format. */
+void camera_start(struct camera *camera, const char *path, const struct camera_format *format);
 /* A dma-buf of a frame's memory, or -1 with errno set. */
 int camera_export(const struct camera *camera, unsigned int index);
 /* The index of a filled frame, which is the caller's until it is given back, or -1. */

@@ -180,3 +180,29 @@ int sync_file_status(int fd)
 	assert_sys(ioctl(fd, SYNC_IOC_FILE_INFO, &info));
 	return info.status;
 }
+
+static void set_control(int camera, const char *name, int value)
+{
+	struct v4l2_queryctrl query = {};
+
+	do {
+		query.id |= V4L2_CTRL_FLAG_NEXT_CTRL;
+		assert_sys(ioctl(camera, VIDIOC_QUERYCTRL, &query));
+	} while (strcmp((const char *)query.name, name));
+	assert_sys(ioctl(camera, VIDIOC_S_CTRL, &(struct v4l2_control){ query.id, value }));
+}
+
+void camera_move_pattern(int width, int height)
+{
+	struct v4l2_format format = { .type = V4L2_BUF_TYPE_VIDEO_CAPTURE,
+				      .fmt.pix = { .width = width, .height = height } };
+	struct v4l2_streamparm rate = { .type = format.type,
+					.parm.capture.timeperframe = { 1, 60 } };
+	int camera = open(CAMERA, O_RDWR | O_CLOEXEC);
+
+	assert_sys(camera);
+	assert_sys(ioctl(camera, VIDIOC_S_FMT, &format));
+	assert_sys(ioctl(camera, VIDIOC_S_PARM, &rate));
+	set_control(camera, "Horizontal Movement", 6);
+	close(camera);
+}

@@ -29,6 +29,8 @@ struct dma_buf {
 struct dma_buf dma_buf_new(enum exporter exporter, size_t size);
 /* A frame of the camera, which is not running. */
 struct dma_buf dma_buf_of_camera(void);
+/* Has the camera give 60 frames of that size in a second, no two alike. */
+void camera_move_pattern(int width, int height);
 /* Takes @fd. */
 struct dma_buf dma_buf_map(int fd);
 void dma_buf_free(struct dma_buf *buf);
