@@ -66,7 +66,8 @@ bool boxes_check(const struct model *model, const struct frame *frame, GError **
 		if (encoding != NO_BOXES && !can_move(output, encoding))
 			return fail_format(
 				error,
-				"cannot move the boxes of \"%s\" (%s) to a frame of another size: scale the video to %dx%d first",
+				"cannot move the boxes of \"%s\" (%s) to a frame of another "
+				"size: scale the video to %dx%d first",
 				output->port->name, g_quark_to_string(output->id), input->width,
 				input->height);
 	}

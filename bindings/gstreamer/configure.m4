@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 AC_ARG_ENABLE([gstreamer],
 	      [AS_HELP_STRING([--disable-gstreamer],
-			      [leave out the GStreamer element, which is built if GStreamer is found])])
+			      [leave out the GStreamer element, even if GStreamer is found])])
 
 gstreamer_obstacle=
 AS_IF([test "$enable_gstreamer" = no], [gstreamer_obstacle=disabled],
@@ -14,13 +14,15 @@ AS_IF([test "$enable_gstreamer" = no], [gstreamer_obstacle=disabled],
 		gstreamer_meta=with
 		AC_SUBST([GSTREAMER_DEFINES], [-DHAVE_TENSOR_META])
 	], [gstreamer_meta=without])
-	PKG_CHECK_MODULES([GSTREAMER], [$gstreamer_modules], [],
-			  [gstreamer_obstacle="GStreamer 1.20 or later is missing; Debian: libgstreamer-plugins-base1.0-dev"])
+	PKG_CHECK_MODULES([GSTREAMER], [$gstreamer_modules], [], [
+		gstreamer_obstacle="it needs GStreamer 1.20; Debian: libgstreamer-plugins-base1.0-dev"
+	])
 ])
 
 AS_IF([test -z "$gstreamer_obstacle"], [
 	ENABLE_GSTREAMER=yes
-	GSTREAMER_SUMMARY="yes (for $($PKG_CONFIG --modversion gstreamer-1.0), $gstreamer_meta tensor meta)"
+	gstreamer_version=$($PKG_CONFIG --modversion gstreamer-1.0)
+	GSTREAMER_SUMMARY="yes (for $gstreamer_version, $gstreamer_meta tensor meta)"
 	# Only the tests need these.
 	PKG_CHECK_MODULES([GSTREAMER_APP], [gstreamer-app-1.0], [], [:])
 	PKG_CHECK_MODULES([GSTREAMER_CHECK], [gstreamer-check-1.0], [], [:])

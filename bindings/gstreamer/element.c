@@ -176,10 +176,11 @@ static void install_properties(GObjectClass *class)
 
 	specs[PROP_MODEL_FILE] = g_param_spec_string(
 		"model-file", "Model file", "The plan.json that weir-import wrote", NULL, at_start);
-	specs[PROP_DEVICE] = g_param_spec_string(
-		"device", "Device",
-		"A weir device, such as vulkan:0 or ssh://me@board (default: $WEIR_DEVICE, or the best)",
-		NULL, at_start);
+	specs[PROP_DEVICE] =
+		g_param_spec_string("device", "Device",
+				    "A weir device, such as vulkan:0 or ssh://me@board "
+				    "(default: $WEIR_DEVICE, or the best)",
+				    NULL, at_start);
 	specs[PROP_FIT] = g_param_spec_enum("fit", "Fit", "How a frame gets the input's shape",
 					    g_enum_register_static("GstWeirFit", fits), FIT_STRETCH,
 					    at_start);

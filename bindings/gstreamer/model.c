@@ -48,10 +48,10 @@ static bool choose_shape(struct model *model, GError **error)
 	first = is_channels(picture[0]);
 	last = is_channels(picture[2]);
 	if (!first && !last)
-		return fail_settings(
-			error,
-			"the input \"%s\" is not a picture: it has neither 1 nor 3 channels, first or last",
-			port->name);
+		return fail_settings(error,
+				     "the input \"%s\" is not a picture: "
+				     "it has neither 1 nor 3 channels, first or last",
+				     port->name);
 	input->channels_first = first && (!last || picture[0] >= picture[2]);
 	input->channels = picture[input->channels_first ? 0 : 2];
 	picture += input->channels_first;

@@ -70,13 +70,13 @@ static bool check_decoder(GstWeirInference *self, GstCaps *caps, GError **error)
 		return true;
 	if (!has_tensors(caps))
 		return fail_settings(
-			error,
-			"a tensor decoder needs a group-id in the model's .modelinfo file, and this element built with gstreamer-analytics");
+			error, "a tensor decoder needs a group-id in the model's .modelinfo file, "
+			       "and this element built with gstreamer-analytics");
 	text = gst_caps_to_string(caps);
-	return fail_settings(
-		error,
-		"the decoder does not take the tensors that the model's .modelinfo file describes: %s",
-		text);
+	return fail_settings(error,
+			     "the decoder does not take the tensors that "
+			     "the model's .modelinfo file describes: %s",
+			     text);
 }
 
 bool negotiate_set_caps(GstWeirInference *self, GstCaps *caps)

@@ -138,7 +138,7 @@ static void append_tensor(GValue *tensors, const struct output *output,
 const GstStructure *results_attach(struct frame *frame, const struct model *model,
 				   GstElement *element)
 {
-	g_autofree GstBuffer **data = g_new(GstBuffer *, frame->n_results);
+	GstBuffer **data = g_new(GstBuffer *, frame->n_results);
 	const GstVideoRectangle *place = &frame->place;
 	GValue tensors = G_VALUE_INIT;
 	GstStructure *results;
@@ -152,6 +152,7 @@ const GstStructure *results_attach(struct frame *frame, const struct model *mode
 	add_tensor_meta(frame, model, data);
 	for (size_t i = 0; i < frame->n_results; i++)
 		gst_buffer_unref(data[i]);
+	g_free(data);
 
 	results =
 		gst_custom_meta_get_structure(gst_buffer_add_custom_meta(frame->buffer, META_NAME));

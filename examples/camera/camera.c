@@ -40,7 +40,7 @@ struct pipeline {
 	struct weir_plan *plan;
 	struct weir_instance *instance;
 	const struct weir_port *input;
-	struct weir_tensor_info output;
+	struct weir_slice output;
 	struct slot slots[CAMERA_MAX_FRAMES];
 	int epoll;
 
@@ -82,6 +82,7 @@ static uint32_t frame_fact(struct weir_plan *plan, const char *name)
 static struct camera_format open_model(struct pipeline *p, const char *path)
 {
 	const struct weir_plan_opts opts = { .size = sizeof(opts), .flags = WEIR_PLAN_NO_INSTANCE };
+	struct weir_tensor_info info = { .size = sizeof(info) };
 	const struct weir_port *output;
 
 	check(weir_device_open(NULL, &p->device));
@@ -93,8 +94,8 @@ static struct camera_format open_model(struct pipeline *p, const char *path)
 	output = weir_plan_port(p->plan, NULL, WEIR_ROLE_OUTPUT, 0);
 	if (!p->input || !output || output->dtype != WEIR_DTYPE_F32 || !output->capacity)
 		errx(1, "the model must have an input, and give f32 scores");
-	p->output.size = sizeof(p->output);
-	check_plan(weir_instance_query(p->instance, WEIR_ROLE_OUTPUT, output->name, &p->output));
+	check_plan(weir_instance_query(p->instance, WEIR_ROLE_OUTPUT, output->name, &info));
+	p->output = info.slice;
 
 	return (struct camera_format){
 		.fourcc = frame_fact(p->plan, "frame.fourcc"),
@@ -137,7 +138,7 @@ static void set_slots_up(struct pipeline *p)
 			check(weir_buffer_create(p->device, slot->frame.size, 0,
 						 &slot->frame.buffer));
 		}
-		slot->scores = malloc(p->output.slice.size);
+		slot->scores = malloc(p->output.size);
 		if (!slot->scores)
 			err(1, "malloc");
 	}
@@ -164,7 +165,7 @@ static void start_frame(struct pipeline *p, unsigned int index)
 {
 	const struct camera *camera = &p->camera;
 	struct slot *slot = &p->slots[index];
-	const struct weir_slice *output = &p->output.slice;
+	const struct weir_slice *output = &p->output;
 
 	/* A frame that could not be imported is copied, which is asynchronous too. */
 	if (!slot->imported)
@@ -204,7 +205,7 @@ static void print_best(const struct pipeline *p, const float *scores)
 {
 	size_t best = 0;
 
-	for (size_t i = 1; i < p->output.slice.size / sizeof(*scores); i++) {
+	for (size_t i = 1; i < p->output.size / sizeof(*scores); i++) {
 		if (scores[i] > scores[best])
 			best = i;
 	}
@@ -228,7 +229,7 @@ static bool finish_frame(struct pipeline *p)
 	put(p->raw_frames, p->camera.frames[index], slot->frame.size);
 	/* Only after the fence may the camera fill this frame again. */
 	camera_give_back(&p->camera, index);
-	put(p->raw_scores, slot->scores, p->output.slice.size);
+	put(p->raw_scores, slot->scores, p->output.size);
 	print_best(p, slot->scores);
 	p->finished++;
 	return true;
@@ -269,7 +270,7 @@ static FILE *create(const char *path)
 
 int main(int argc, char **argv)
 {
-	static struct pipeline pipeline = { .n_frames = 30 };
+	struct pipeline pipeline = { .n_frames = 30 };
 	struct camera_format format;
 	int option;
 

@@ -49,9 +49,9 @@ static GstElement *child(const char *name)
 static void play(const char *source)
 {
 	g_autofree char *plan = write_copying_plan(test_dir(), "u8", SHAPE);
-	g_autofree char *text = g_strdup_printf(
-		"%s ! weirinference name=model model-file=%s ! appsink name=sink sync=false max-buffers=1",
-		source, plan);
+	g_autofree char *text = g_strdup_printf("%s ! weirinference name=model model-file=%s ! "
+						"appsink name=sink sync=false max-buffers=1",
+						source, plan);
 	g_autoptr(GstPad) pad = NULL;
 	GError *error = NULL;
 

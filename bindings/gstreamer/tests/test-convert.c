@@ -7,6 +7,7 @@
 
 #include "rig.h"
 
+#define DMA_DRM "video/x-raw(memory:DMABuf),format=DMA_DRM,width=2,height=600,drm-format="
 #define PICK(random, array) (array)[g_rand_int_range(random, 0, G_N_ELEMENTS(array))]
 
 static const char *const formats[] = {
@@ -455,6 +456,24 @@ static void failed_import_is_copied(void)
 	gst_harness_teardown(harness);
 }
 
+#if GST_CHECK_VERSION(1, 24, 0)
+/* Such caps hide the format, on which the default colorimetry depends: BT.709 at this height. */
+static void dma_drm_caps(void)
+{
+	const GstVideoInfo info = info_of("video/x-raw,format=NV12,width=2,height=600");
+	GstHarness *harness = harness_new(test_copying_plan("u8", "10,1,3"), "");
+	g_autoptr(GstCaps) tiled = gst_caps_from_string(DMA_DRM "NV12:0x0700000000000004");
+	g_autofree float *rgb = NULL;
+
+	g_assert_false(gst_pad_peer_query_accept_caps(harness->srcpad, tiled));
+	gst_harness_set_src_caps_str(harness, DMA_DRM "NV12");
+	rgb = infer(harness, draw(&info, flat, (int[]){ 51, 109, 212 }), NULL);
+	for (int c = 0; c < 3; c++)
+		g_assert_cmpfloat_with_epsilon(rgb[c], c ? 0 : 191, 1.5);
+	gst_harness_teardown(harness);
+}
+#endif
+
 static void assert_refused(const char *fields, GstBuffer *buffer, const char *words)
 {
 	g_autofree char *caps = g_strconcat("video/x-raw,format=NV12,", fields, NULL);
@@ -510,5 +529,8 @@ void add_convert_tests(void)
 	g_test_add_func("/convert/places", places);
 	g_test_add_func("/convert/crop-meta", crop_meta);
 	g_test_add_func("/convert/failed-import-is-copied", failed_import_is_copied);
+#if GST_CHECK_VERSION(1, 24, 0)
+	g_test_add_func("/convert/dma-drm-caps", dma_drm_caps);
+#endif
 	g_test_add_func("/convert/refusals", refusals);
 }

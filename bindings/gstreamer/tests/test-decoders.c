@@ -44,13 +44,14 @@ static const char *write_detector(const struct detector *detector)
 	g_autofree char *json = NULL;
 
 	for (const struct part *part = detector->parts; part->name; part++) {
-		g_string_append_printf(
-			buffers,
-			", \"%s\": {\"role\": \"output\", \"dtype\": \"f32\", \"shape\": [%s]}",
-			part->name, part->shape);
+		g_string_append_printf(buffers,
+				       ", \"%s\": {\"role\": \"output\", "
+				       "\"dtype\": \"f32\", \"shape\": [%s]}",
+				       part->name, part->shape);
 		g_string_append_printf(
 			steps,
-			", {\"copy\": {\"buffer\": \"all\", \"offset\": %d, \"bytes\": %d}, \"to\": \"%s\"}",
+			", {\"copy\": {\"buffer\": \"all\", \"offset\": %d, \"bytes\": %d}, "
+			"\"to\": \"%s\"}",
 			part->offset, part->bytes, part->name);
 	}
 	json = g_strdup_printf(
