@@ -151,7 +151,7 @@ static void set_slots_up(struct pipeline *p)
 
 static void tear_down(struct pipeline *p)
 {
-	for (unsigned int i = 0; i < p->camera.n_frames; i++) {
+	for (unsigned int i = 0; i < CAMERA_MAX_FRAMES; i++) {
 		weir_buffer_unref(p->slots[i].frame.buffer);
 		free(p->slots[i].scores);
 	}
