@@ -18,7 +18,7 @@ bool engine_open(struct engine *engine, GstElement *element, const struct settin
 	if (weir_stream_create(engine->model.device, 0, &engine->stream) < 0)
 		return fail_weir(error);
 	weir_stream_set_label(engine->stream, GST_ELEMENT_NAME(element));
-	/* The kernel reads a word in order to store a part of it, which the checker would report. */
+	/* The kernel reads a word to store a part of it, which the checker would report. */
 	if (weir_stream_fill(engine->stream, input, 0, 0, weir_buffer_size(input)) < 0)
 		return fail_weir(error);
 	return uploader_open(&engine->uploader, element, engine->model.device, error);
