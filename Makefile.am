@@ -6,7 +6,7 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir)/uapi -I$(top_bui
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow \
 	-Wmissing-prototypes -Wstrict-prototypes $(WERROR)
 # With a section for each, the linker drops the functions that nothing calls.
-LIBRARY_CFLAGS = $(AM_CFLAGS) $(COMPACT_CFLAGS) -ffunction-sections
+LIBRARY_CFLAGS = $(AM_CFLAGS) -ffunction-sections
 # For the lower layers, which the libraries and the tools each link a copy of.
 INTERNAL_CFLAGS = $(LIBRARY_CFLAGS) -fvisibility=hidden
 

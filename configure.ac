@@ -40,11 +40,6 @@ AS_IF([test "$enable_static" = yes], [
 	done
 ])
 
-# Padding before functions and branch targets is 7% of libweir's code on x86.  Loops keep theirs.
-for flag in -falign-functions=1 -falign-jumps=1; do
-	WEIR_TRY_FLAG([COMPACT_CFLAGS], [$flag], [-Werror -c])
-done
-
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([vulkan/vulkan.h], [],
 		[AC_MSG_ERROR([the Vulkan headers are missing (Debian: libvulkan-dev)])])
