@@ -229,8 +229,8 @@ struct weir_wire_queue {
 
 enum weir_wire_batch_flags {
 	WEIR_WIRE_BATCH_RESET = 1 << 0, /* clear the stream's failure first */
-	/* At most one of these, with their extensions. */
-	WEIR_WIRE_BATCH_KEEP = 1 << 1,	 /* the cache is to keep the writes' bytes */
+	/* At most one of these, with their extensions.  The first two go with a single write. */
+	WEIR_WIRE_BATCH_KEEP = 1 << 1,	 /* the cache is to keep its bytes */
 	WEIR_WIRE_BATCH_CACHED = 1 << 2, /* a weir_wire_digest stands for those bytes */
 	WEIR_WIRE_BATCH_SHARED = 1 << 3, /* a uint64_t does: the area that has them */
 };

@@ -787,8 +787,8 @@ struct weir_creation {
 /*
  * Creates @count objects, each as its own call would.  On a remote device they
  * share three round trips at most, but for buffers with flags, and a module that
- * several kernels use is sent and validated once.  A graph cannot use the
- * objects of the same call.
+ * several kernels use is sent and validated once.  Graphs are captured
+ * first, so none can use a buffer or a kernel of the same call.
  *
  * @fn, which may be NULL, is called on this thread as each one succeeds or
  * fails, in any order; weir_last_error() then explains that failure.  After a

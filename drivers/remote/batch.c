@@ -344,7 +344,7 @@ static void finish_frame(struct remote_batch *batch)
 	};
 	stream->reset_due = false;
 	batch->pieces[0] = (struct iovec){ batch->frame.data, batch->frame.size };
-	batch->cost = wire_batch_cost(ops_size, batch->write_size + batch->read_size,
+	batch->cost = wire_batch_cost(batch->flags, ops_size, batch->write_size + batch->read_size,
 				      batch->replayed);
 }
 

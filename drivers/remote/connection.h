@@ -20,6 +20,9 @@
 /* Writes, reads and timer stops in one batch: so many of each. */
 #define BATCH_MAX_PARTS 128
 
+/* So many batches that have failed are remembered, for the waits that have yet to name them. */
+#define MAX_FAILED 256
+
 #define connection_of(owner) ((struct connection *)(owner)->object.device->priv)
 
 struct remote_stream {
@@ -112,8 +115,12 @@ struct connection {
 	uint32_t window_used;
 	uint32_t areas_taken; /* a bit for each */
 	struct pace pace;
-	bool blocked; /* something is waiting for room in the socket */
-	bool broken;  /* sending has failed: the receiving side will learn why */
+	struct {
+		uint64_t ticket, number;
+	} failed[MAX_FAILED];
+	size_t n_failed; /* ever */
+	bool blocked;	 /* something is waiting for room in the socket */
+	bool broken;	 /* sending has failed: the receiving side will learn why */
 
 	/* Receiving. */
 	struct weir_wire_header header;
@@ -162,7 +169,7 @@ int send_control(struct connection *connection, uint32_t type, uint32_t id, cons
 		 size_t size);
 void send_ready(struct connection *connection);
 /* Gives back what sending @batch took: its share of the window, and its area. */
-void send_answered(struct connection *connection, struct remote_batch *batch);
+void send_answered(struct connection *connection, struct remote_batch *batch, bool failed);
 
 /* receive.c */
 void receive_ready(struct connection *connection);

@@ -101,7 +101,7 @@ static int take_batch_reply(struct connection *connection, const struct wire_rep
 	list_remove(&batch->link);
 	batch->answered = true;
 	list_remove(&batch->pending_link);
-	send_answered(connection, batch);
+	send_answered(connection, batch, reply->status);
 	if (batch->is_load) {
 		failure_set(&batch->batch.failure, reply->status, reply->message);
 		return 0;

@@ -12,6 +12,9 @@
 #define SMALL_BATCH (32 * KiB)
 /* A kernel's module may have grown the buffer. */
 #define KEPT_CAPACITY (64 * KiB)
+/* What a stream may have on its way through ssh: until the rate is known, and then. */
+#define SSH_START (512 * KiB)
+#define SSH_BACKLOG_NS (100 * MSEC)
 #define ALL_AREAS ((1u << WEIR_WIRE_AREAS) - 1)
 
 int send_control(struct connection *connection, uint32_t type, uint32_t id, const void *body,
@@ -42,6 +45,12 @@ static uint32_t data_size(const struct remote_batch *batch)
 	return batch->write_size + batch->read_size;
 }
 
+/* What crosses the link: the cache's batches name their bytes. */
+static uint32_t carried_size(const struct remote_batch *batch)
+{
+	return batch->flags & WEIR_WIRE_BATCH_CACHED ? 0 : data_size(batch);
+}
+
 static bool wants_area(const struct connection *connection, const struct remote_batch *batch)
 {
 	return io_link_has_rings(&connection->link) && data_size(batch) > SMALL_BATCH &&
@@ -55,8 +64,13 @@ static bool is_held_back(const struct connection *connection, const struct remot
 
 	if (wants_area(connection, batch))
 		return stream->n_areas && connection->areas_taken == ALL_AREAS;
-	return connection->n_urgent && !stream->urgent && data_size(batch) > SMALL_BATCH &&
-	       stream->in_flight > connection->pace.allowance;
+	if (stream->urgent || carried_size(batch) <= SMALL_BATCH)
+		return false;
+	if (connection->n_urgent)
+		return stream->in_flight > pace_allowance(&connection->pace, 0);
+	/* The daemon cannot let an urgent stream that is created later pass what ssh has taken. */
+	return connection->ssh.child.pid &&
+	       stream->in_flight > (pace_allowance(&connection->pace, SSH_BACKLOG_NS) ?: SSH_START);
 }
 
 /* Names the batch that this one waits for.  False until that has been sent. */
@@ -66,6 +80,10 @@ static bool resolve_wait(const struct connection *connection, struct remote_batc
 	struct weir_wire_wait *op = (void *)(batch->frame.data + sizeof(struct frame_start));
 
 	op->batch = awaited ? awaited->number : 0;
+	for (size_t i = 0; !awaited && i < min_u64(connection->n_failed, MAX_FAILED); i++) {
+		if (connection->failed[i].ticket == batch->awaited)
+			op->batch = connection->failed[i].number;
+	}
 	return !awaited || awaited->number;
 }
 
@@ -87,17 +105,11 @@ static void move_to_area(struct connection *connection, struct remote_batch *bat
 	start->header.size = start->header.size - batch->write_size + sizeof(batch->area);
 }
 
-/* What crosses the link: the cache's batches name their bytes. */
-static uint32_t carried_size(const struct remote_batch *batch)
-{
-	return batch->flags & WEIR_WIRE_BATCH_CACHED ? 0 : data_size(batch);
-}
-
 static void begin_sending(struct connection *connection, struct remote_batch *batch)
 {
 	if (wants_area(connection, batch) && connection->areas_taken != ALL_AREAS)
 		move_to_area(connection, batch);
-	if (data_size(batch) > SMALL_BATCH)
+	if (carried_size(batch) > SMALL_BATCH)
 		batch->sent_at = pace_mark(&connection->pace);
 	batch->number = ++connection->last_number;
 	batch->stream->in_flight += carried_size(batch);
@@ -106,8 +118,14 @@ static void begin_sending(struct connection *connection, struct remote_batch *ba
 	connection->piece = batch->pieces;
 }
 
-void send_answered(struct connection *connection, struct remote_batch *batch)
+void send_answered(struct connection *connection, struct remote_batch *batch, bool failed)
 {
+	if (failed && !batch->is_load) {
+		const size_t at = connection->n_failed++ % MAX_FAILED;
+
+		connection->failed[at].ticket = batch->batch.ticket;
+		connection->failed[at].number = batch->number;
+	}
 	if (batch->flags & WEIR_WIRE_BATCH_SHARED) {
 		connection->areas_taken &= ~(1u << batch->area);
 		batch->stream->n_areas--;

@@ -119,17 +119,27 @@ static int check_items(struct many *many, size_t count)
 	return 0;
 }
 
+static void create_each(struct many *many, size_t count, bool graphs)
+{
+	for (size_t i = 0; i < count && !many->stopped; i++) {
+		int r;
+
+		if ((item_at(many, i)->kind == WEIR_CREATE_GRAPH) != graphs)
+			continue;
+		r = create(many, i);
+		if (r < 0 || !many->deferred || !many->deferred[i].object)
+			ended(many, i, r);
+	}
+}
+
 static void create_all(struct many *many, size_t count)
 {
 	const int64_t start = now_ns();
 	struct saved_error before;
 
-	for (size_t i = 0; i < count && !many->stopped; i++) {
-		const int r = create(many, i);
-
-		if (r < 0 || !many->deferred || !many->deferred[i].object)
-			ended(many, i, r);
-	}
+	/* Graphs first, so that none can use an object which the driver has yet to see. */
+	create_each(many, count, true);
+	create_each(many, count, false);
 	if (!many->deferred)
 		return;
 	error_save(&before);

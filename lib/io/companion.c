@@ -24,7 +24,7 @@ struct start {
 static bool prepare_child(const struct start *start)
 {
 	int fds[N_STANDARD];
-	sigset_t none;
+	sigset_t blocked;
 
 	for (int number = 1; number < NSIG; number++)
 		sigaction(number,
@@ -37,9 +37,11 @@ static bool prepare_child(const struct start *start)
 		if (fds[i] < 0 || dup2(fds[i], i) < 0)
 			return false;
 	}
-	sigemptyset(&none);
+	/* ssh sets a handler all the same when it shares a connection, but leaves the mask. */
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGINT);
 	return prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == start->parent &&
-	       sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+	       sigprocmask(SIG_SETMASK, &blocked, NULL) == 0;
 }
 
 /* NOLINTBEGIN(clang-analyzer-*): fork() would need as much memory again as the program has */

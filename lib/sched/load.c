@@ -9,13 +9,11 @@
 #include "lib/host/file.h"
 #include "lib/sched/load.h"
 
-/* A reset cannot stop a run, so it takes no further load once it has so many bytes. */
-#define RUN_SIZE (256 * MiB)
 #define RUN_LENGTH (1u << 16)
 /* For all of a device's runs.  Each may hold one piece beyond this. */
-#define MEMORY_LIMIT (8 * MiB)
+#define MEMORY_LIMIT (4 * MiB)
 #define READ_AHEAD 8
-#define MAX_IN_FLIGHT 2048
+#define MAX_IN_FLIGHT 4096
 /* A smaller piece is not worth a file on the device's machine. */
 #define KEPT_MIN KiB
 
@@ -41,15 +39,13 @@ struct loading {
 size_t loads_count(struct weir_stream *stream, uint64_t limit)
 {
 	struct op_cursor cursor = stream->issue_at;
-	uint64_t size = 0;
 	size_t count = 0;
 
-	for (; count < min_u64(limit, RUN_LENGTH) && size < RUN_SIZE; count++) {
+	for (; count < min_u64(limit, RUN_LENGTH); count++) {
 		const struct weir_op *op = op_list_peek(&stream->ops, &cursor);
 
 		if (op->kind != WEIR_OP_LOAD)
 			break;
-		size += op->dst.size;
 		op_cursor_advance(&cursor, op);
 	}
 	return count;
@@ -151,20 +147,29 @@ static bool can_start(const struct loading *loading)
 	return !loading->held || sched_of(loading->device)->load_memory < MEMORY_LIMIT;
 }
 
+/* A reset cancels the loads that have not started. */
+static int open_file(struct loading *loading, const struct weir_op *op)
+{
+	bool reset;
+	int r;
+
+	sched_lock();
+	reset = loading->stream->reset_at != NO_RESET;
+	sched_unlock();
+	file_end_close(&loading->file);
+	r = reset ? fail(-ECANCELED, "the stream was reset") :
+		    file_end_open_for_heap(&loading->file, op, stream_is_urgent(loading->stream));
+	loading->op = r == 0 ? op : NULL;
+	return r;
+}
+
 static int start_reading(struct loading *loading, struct piece *piece)
 {
 	const struct weir_slice *dst = &piece->base.dst;
+	const int r = piece->op == loading->op ? 0 : open_file(loading, piece->op);
 
-	if (piece->op != loading->op) {
-		int r;
-
-		file_end_close(&loading->file);
-		r = file_end_open_for_heap(&loading->file, piece->op,
-					   stream_is_urgent(loading->stream));
-		loading->op = r == 0 ? piece->op : NULL;
-		if (r < 0)
-			return r;
-	}
+	if (r < 0)
+		return r;
 	piece->base.bytes = malloc(dst->size);
 	if (!piece->base.bytes)
 		return fail_memory();

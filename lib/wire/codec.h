@@ -135,9 +135,12 @@ struct wire_totals {
 int wire_check_ops(const void *ops, size_t size, struct wire_totals *totals);
 int wire_check_batch(const void *body, size_t size, struct wire_totals *totals);
 
-/* @data_size counts its writes and its reads, wherever their bytes are. */
-static inline uint32_t wire_batch_cost(size_t ops_size, size_t data_size, size_t replayed)
+/* @data_size counts its writes and its reads. */
+static inline uint32_t wire_batch_cost(uint32_t flags, size_t ops_size, size_t data_size,
+				       size_t replayed)
 {
+	if (flags & WEIR_WIRE_BATCH_CACHED)
+		data_size = sizeof(struct weir_wire_digest);
 	return (uint32_t)(WEIR_WIRE_BATCH_OVERHEAD + sizeof(struct weir_wire_batch) + ops_size +
 			  data_size + replayed);
 }

@@ -76,7 +76,7 @@ START_TEST(each_of_many_reports_its_own_error)
 	};
 
 	assert_error(weir_device_create_many(device, items, ARRAY_SIZE(items), report, &reports),
-		     -E2BIG, "max_buffer_size");
+		     -ERANGE, "overrun");
 	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
 		ck_assert_int_eq(reports.calls[i], 1);
 		ck_assert_int_eq(reports.statuses[i], expected[i].status);

@@ -89,14 +89,21 @@ static void read_output(struct weir_plan *opened, const char *name, void *memory
 	assert_ok(weir_stream_read(stream, tensor->buffer, 0, memory, tensor->bytes));
 }
 
-void plan_assert_right(const struct test_plan *plan)
+struct weir_plan *plan_open(void)
 {
-	uint32_t *y = calloc(plan->n_steps * TENSOR_LENGTH, sizeof(*y)), expected[TENSOR_LENGTH];
-	uint8_t *copy = malloc(plan->large);
 	struct weir_plan *opened;
 
 	ck_assert_msg(weir_plan_open(device, test_path("plan.json"), NULL, &opened) == 0, "%s",
 		      weir_plan_last_error());
+	return opened;
+}
+
+void plan_assert_right(const struct test_plan *plan)
+{
+	uint32_t *y = calloc(plan->n_steps * TENSOR_LENGTH, sizeof(*y)), expected[TENSOR_LENGTH];
+	uint8_t *copy = malloc(plan->large);
+	struct weir_plan *opened = plan_open();
+
 	assert_ok(weir_plan_run(opened, stream));
 	read_output(opened, "y", y);
 	read_output(opened, "copy", copy);

@@ -5,6 +5,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <weir-plan.h>
 #include <weir-wire.h>
 
 #include "tests/conformance/conformance.h"
@@ -80,7 +81,9 @@ struct test_plan {
 
 /* Writes plan.json and its files, with new weights each time. */
 void plan_write(struct test_plan *plan);
-/* Opens it on the fixture's device, and runs it once. */
+/* On the fixture's device. */
+struct weir_plan *plan_open(void);
+/* Opens it, and runs it once. */
 void plan_assert_right(const struct test_plan *plan);
 /* Of affine_spirv_size bytes.  Only spirv-val finds the fault. */
 const uint32_t *invalid_module(void);

@@ -57,3 +57,17 @@ fi
 grep -q 'its worker in the daemon crashed: Killed' out || die 'the crash was not reported'
 
 expect 0 survived "$here/with-daemon" ssh cpu "$abs_top_builddir/tests/remote/remote" --interrupt
+
+# The same where ssh goes through a connection that is there already.
+cat >shared <<'END'
+#!/bin/sh
+echo "ControlPath $PWD/master" >>"$(dirname "$(command -v ssh)")/../ssh_config"
+board=${WEIR_DEVICE%#*}
+ssh -fNM -oRemoteCommand=none -oPermitLocalCommand=no "$board" || exit
+"$@"
+status=$?
+ssh -O exit "$board"
+exit $status
+END
+expect 0 survived "$here/with-daemon" ssh cpu sh shared "$abs_top_builddir/tests/remote/remote" \
+	--interrupt

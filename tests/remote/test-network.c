@@ -120,6 +120,58 @@ START_TEST(a_write_after_a_wait_has_what_the_other_stream_read)
 }
 END_TEST
 
+/* The daemon refuses a second timer.  The client has not heard of that when it sends the wait. */
+START_TEST(work_behind_a_wait_for_failed_work_is_skipped)
+{
+	struct weir_buffer *buffer;
+	struct weir_stream *other;
+	struct weir_fence *failed;
+	uint64_t before;
+
+	start_daemon(UNIX, "--max-objects", "5", NULL);
+	connect_to(start_proxy(0), "cpu", NULL);
+	buffer = filled_buffer(1, SMALL);
+	other = new_stream();
+	downstream.held = true;
+	before = downstream.arrived;
+	for (int i = 0; i < 2; i++)
+		assert_ok(weir_stream_timer_start(other, new_timer(WEIR_CLOCK_HOST)));
+	failed = record(other);
+	assert_eventually(downstream.arrived > before);
+	before = downstream.arrived;
+	assert_ok(weir_stream_wait(stream, failed));
+	assert_ok(weir_stream_fill(stream, buffer, 0, 9, SMALL));
+	assert_eventually(downstream.arrived > before);
+	downstream.held = false;
+	assert_error(weir_stream_sync(stream), -ENOMEM, "--max-objects");
+	assert_ok(weir_stream_reset(stream));
+	assert_buffer_filled(buffer, 1);
+}
+END_TEST
+
+START_TEST(a_reset_cancels_the_loads_that_have_not_started)
+{
+	const size_t size = 64 * KiB, count = 1024;
+	const int fd = test_temp_file(filled_bytes(1, size), size);
+	struct weir_buffer *buffer;
+	struct weir_fence *gate;
+
+	start_daemon(UNIX, NULL);
+	connect_to(start_proxy(0), "cpu", NULL);
+	buffer = new_buffer(size);
+	gate = hold(stream);
+	for (size_t i = 0; i < count; i++)
+		assert_ok(weir_stream_load(stream, buffer, 0, fd, 0, size));
+	upstream.bytes_per_second = 8 * MiB;
+	let_go(gate);
+	assert_eventually(upstream.passed > size);
+	assert_ok(weir_stream_reset(stream));
+	ck_assert_uint_lt(upstream.passed, count * size / 2);
+	assert_works(stream);
+	close(fd);
+}
+END_TEST
+
 /* The first buffer has the session's own thread compile a kernel.  Loop 0 is an older daemon. */
 START_TEST(a_long_vulkan_call_is_not_silence)
 {
@@ -178,6 +230,8 @@ void add_network_tests(Suite *suite)
 	tcase_add_test(tcase, a_reply_passes_another_streams_data);
 	tcase_add_loop_test(tcase, a_wait_between_streams_costs_no_round_trip, 0, 2);
 	tcase_add_test(tcase, a_write_after_a_wait_has_what_the_other_stream_read);
+	tcase_add_test(tcase, work_behind_a_wait_for_failed_work_is_skipped);
+	tcase_add_test(tcase, a_reset_cancels_the_loads_that_have_not_started);
 
 	tcase = remote_case(suite, "time");
 	tcase_add_loop_test(tcase, a_long_vulkan_call_is_not_silence, 0, 2);

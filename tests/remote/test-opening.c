@@ -125,6 +125,33 @@ START_TEST(a_second_open_sends_next_to_nothing)
 }
 END_TEST
 
+/* The window holds three pieces, but an offer takes next to none of it. */
+START_TEST(what_is_cached_costs_no_more_round_trips_for_its_size)
+{
+	model.large = 16 * MiB;
+	start_daemon(UNIX, "--cache", "cache", "--max-queued", "1M", NULL);
+	plan_write(&model);
+	connect_to(daemon_address, "vulkan", NULL);
+	plan_assert_right(&model);
+	connect_to(start_proxy(10 * MSEC), "vulkan", NULL);
+	weir_plan_unref(plan_open());
+	ck_assert_uint_le(downstream.trips, 15);
+}
+END_TEST
+
+START_TEST(a_folder_that_others_can_write_to_is_not_used)
+{
+	char folder[64];
+
+	start_with_cache("1G");
+	open_again();
+	snprintf(folder, sizeof(folder), "a/cache/client-user-%u", getuid());
+	assert_sys(chmod(folder, 0770));
+	ck_assert_uint_ge(open_again(), 100);
+	ck_assert(daemon_has_logged("another user can write"));
+}
+END_TEST
+
 START_TEST(only_loads_that_ask_for_it_are_kept)
 {
 	const int fd = test_temp_file(random_bytes(LARGE), LARGE);
@@ -234,6 +261,8 @@ void add_opening_tests(Suite *suite)
 		return;
 	tcase = remote_case(suite, "cache");
 	tcase_add_test(tcase, a_second_open_sends_next_to_nothing);
+	tcase_add_test(tcase, what_is_cached_costs_no_more_round_trips_for_its_size);
+	tcase_add_test(tcase, a_folder_that_others_can_write_to_is_not_used);
 	tcase_add_test(tcase, only_loads_that_ask_for_it_are_kept);
 	tcase_add_test(tcase, damaged_entries_are_sent_again);
 	tcase_add_test(tcase, the_cache_keeps_to_its_size_and_drops_the_oldest);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/daemon/batch.h"
+#include "tools/daemon/stream.h"
 
 /* What follows the operations. */
 static const void *tail_of(const struct batch *batch)
@@ -24,21 +25,40 @@ static int place_in_area(struct session *session, struct batch *batch)
 	return 0;
 }
 
-static int place_in_cache(struct session *session, struct batch *batch, bool fetches)
+/* One for each stream will do, since each write has ended before the next fetch begins. */
+static char *fetch_buffer_of(struct session *session, struct entry *entry)
 {
-	if (!(session->extensions & WEIR_WIRE_EXT_CACHE) || !batch->write_size)
-		return malformed("a batch for the cache needs its extension, and bytes to write");
-	batch->cache = session->cache;
-	if (!fetches)
-		return 0;
-	batch->lacked = cache_find(batch->cache, tail_of(batch), CACHE_DATA) != batch->write_size;
-	if (batch->lacked)
-		return 0;
-	batch->written = batch->fetched = malloc(batch->write_size);
-	return batch->fetched ? 0 : fail_memory();
+	struct stream *stream = entry->stream;
+
+	if (!stream->fetched && table_charge_more(&session->table, entry, WEIR_WIRE_MAX_DATA) == 0)
+		stream->fetched = malloc(WEIR_WIRE_MAX_DATA);
+	return stream->fetched;
 }
 
-int batch_place_data(struct session *session, struct batch *batch)
+static int place_in_cache(struct session *session, struct entry *stream, struct batch *batch)
+{
+	const struct weir_wire_batch *head = batch->body;
+
+	if (!(session->extensions & WEIR_WIRE_EXT_CACHE) || !batch->write_size ||
+	    head->ops_size != sizeof(struct weir_wire_transfer))
+		return malformed("a batch for the cache needs its extension, and is one write");
+	batch->cache = session->cache;
+	if (head->flags & WEIR_WIRE_BATCH_KEEP)
+		return 0;
+	if (cache_find(batch->cache, tail_of(batch), CACHE_DATA) == batch->write_size)
+		batch->written = batch->fetched = fetch_buffer_of(session, stream);
+	batch->lacked = !batch->fetched;
+	return 0;
+}
+
+void batch_prefetch(struct batch *batch)
+{
+	if (batch->fetched && !batch->prefetched)
+		cache_prefetch(batch->cache, tail_of(batch), CACHE_DATA);
+	batch->prefetched = true;
+}
+
+int batch_place_data(struct session *session, struct entry *stream, struct batch *batch)
 {
 	const struct weir_wire_batch *head = batch->body;
 
@@ -52,7 +72,7 @@ int batch_place_data(struct session *session, struct batch *batch)
 		batch->read = batch->data->bytes + sizeof(struct weir_wire_header);
 	}
 	if (head->flags & (WEIR_WIRE_BATCH_KEEP | WEIR_WIRE_BATCH_CACHED))
-		return place_in_cache(session, batch, head->flags & WEIR_WIRE_BATCH_CACHED);
+		return place_in_cache(session, stream, batch);
 	return 0;
 }
 

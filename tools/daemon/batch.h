@@ -19,17 +19,19 @@ struct batch {
 	const char *written;
 	uint32_t write_size;
 	char *read;
-	struct frame *data; /* which holds what is read, unless an area does */
-	struct cache *cache;
-	char *fetched; /* from there */
-	bool lacked;   /* there */
+	struct frame *data;  /* which holds what is read, unless an area does */
+	struct cache *cache; /* if it is for that */
+	char *fetched;	     /* its stream's, if the cache has its bytes */
+	bool prefetched, lacked;
 
 	uint32_t n_stops;
 	struct weir_timer *stopped[];
 };
 
 /* Sets where its writes' bytes are, and where its reads' go. */
-int batch_place_data(struct session *session, struct batch *batch);
+int batch_place_data(struct session *session, struct entry *stream, struct batch *batch);
+/* Its turn is near, so the disk may start on what it needs of the cache. */
+void batch_prefetch(struct batch *batch);
 /* Queues its operations, and the cache's work round them.  As run_ops(). */
 int batch_run(struct run *run, struct batch *batch);
 

@@ -59,13 +59,17 @@ static int open_parts(struct cache *cache, const char *path, uint64_t limit, con
 {
 	const int root = cache_open_folder(path);
 	const int r = root < 0 ? root : quota_init(&cache->quota, root, limit);
+	struct stat st;
 
 	if (r < 0)
 		return r;
 	mkdirat(root, owner, 0700);
 	cache->folder = openat(root, owner, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (cache->folder < 0)
+	if (cache->folder < 0 || fstat(cache->folder, &st) < 0)
 		return fail_errno("cannot open %s/%s", path, owner);
+	/* Whoever can put a module there has it skip validation. */
+	if (st.st_uid != geteuid() || st.st_mode & (S_IWGRP | S_IWOTH))
+		return fail(-EACCES, "another user can write to %s/%s", path, owner);
 	return from_library(weir_device_open("cpu", &cache->cpu));
 }
 
@@ -114,12 +118,22 @@ uint64_t cache_find(struct cache *cache, const struct weir_wire_digest *digest, 
 		return 0;
 	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode)) {
 		size = st.st_size;
-		posix_fadvise(fd, 0, 0, POSIX_FADV_WILLNEED);
 		/* The entry that was used longest ago is the first to go. */
 		futimens(fd, NULL);
 	}
 	close(fd);
 	return size;
+}
+
+void cache_prefetch(struct cache *cache, const struct weir_wire_digest *digest, const char *kind)
+{
+	const struct name name = name_for(digest, kind);
+	const int fd = open_entry(cache, &name);
+
+	if (fd < 0)
+		return;
+	posix_fadvise(fd, 0, 0, POSIX_FADV_WILLNEED);
+	close(fd);
 }
 
 static int load(struct cache *cache, int fd, void *memory, size_t size)

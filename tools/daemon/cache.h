@@ -22,8 +22,10 @@ int cache_open_folder(const char *path);
 int cache_open(const char *path, uint64_t limit, const char *owner, struct cache **out);
 void cache_close(struct cache *cache);
 
-/* The entry's size, or 0 if there is none.  It is then fetched from the disk, to be read soon. */
+/* The entry's size, or 0 if there is none. */
 uint64_t cache_find(struct cache *cache, const struct weir_wire_digest *digest, const char *kind);
+/* Has the kernel start reading it from the disk. */
+void cache_prefetch(struct cache *cache, const struct weir_wire_digest *digest, const char *kind);
 /* Whether @memory now has the @size bytes that have @digest.  If not, it has zeros. */
 bool cache_read(struct cache *cache, const struct weir_wire_digest *digest, const char *kind,
 		void *memory, size_t size);

@@ -7,10 +7,13 @@
 
 #define MAX_OUTSIDE_WINDOW 64
 #define MAX_GATHERED 32
-#define GOODBYE_NS (2 * SEC)
+#define GOODBYE_NS SEC
+/* At a limit the client has done no wrong, and a slow link may be half way through a piece. */
+#define SLOW_GOODBYE_NS (15 * SEC)
 
 enum place {
-	PLACE_FIRST,
+	PLACE_NEXT,
+	PLACE_FIRST, /* among those whose turn it is */
 	PLACE_IN_TURN,
 	PLACE_LAST,
 };
@@ -39,6 +42,7 @@ static bool is_outside_window(const struct frame *frame)
 /* @frame is the first. */
 static void drop(struct outbox *outbox, struct frame *frame)
 {
+	outbox->said_goodbye |= header_of(frame).type == WEIR_WIRE_GOODBYE;
 	outbox->n_outside_window -= is_outside_window(frame);
 	outbox->window_used -= frame->window;
 	list_remove_first(&outbox->frames);
@@ -98,7 +102,7 @@ static void post(struct outbox *outbox, struct frame *data, struct frame *frame,
 
 	pthread_mutex_lock(&outbox->mutex);
 	frame->turn = choose_turn(&outbox->frames, header_of(frame).id, place);
-	before = outbox->frames.prev;
+	before = place == PLACE_NEXT ? outbox->frames.next : outbox->frames.prev;
 	while (before != &outbox->frames && frame_at(before)->turn > frame->turn)
 		before = before->prev;
 	list_prepend(before, &frame->link);
@@ -168,7 +172,7 @@ void outbox_use_rings(struct outbox *outbox, struct io_link *link)
 
 static bool has_unsent(const struct outbox *outbox, struct io_link *link)
 {
-	return !list_empty(&outbox->frames) || io_link_has_unsent(link);
+	return (!outbox->said_goodbye && !list_empty(&outbox->frames)) || io_link_has_unsent(link);
 }
 
 bool outbox_has_unsent(struct outbox *outbox, struct io_link *link)
@@ -195,8 +199,10 @@ static int flush(struct outbox *outbox, struct io_link *link)
 		ssize_t n;
 
 		list_for_each(frame, &outbox->frames, link) {
+			if (outbox->said_goodbye)
+				break;
 			gathered[count++] = (struct iovec){ frame->bytes, frame->size };
-			if (count == MAX_GATHERED)
+			if (count == MAX_GATHERED || header_of(frame).type == WEIR_WIRE_GOODBYE)
 				break;
 		}
 		count = io_advance(&iov, count, outbox->sent);
@@ -228,11 +234,11 @@ void outbox_say_goodbye(struct outbox *outbox, struct io_link *link, int status,
 {
 	const struct weir_wire_header goodbye = { .type = WEIR_WIRE_GOODBYE };
 	const struct wire_reply reply = { status, .message = error_text() };
-	const int64_t deadline = deadline_after(GOODBYE_NS);
+	const int64_t deadline = deadline_after(at_once ? SLOW_GOODBYE_NS : GOODBYE_NS);
 	struct saved_error reason;
 
 	error_save(&reason);
-	if (answer(outbox, &goodbye, &reply, at_once ? PLACE_FIRST : PLACE_LAST) == 0) {
+	if (answer(outbox, &goodbye, &reply, at_once ? PLACE_NEXT : PLACE_LAST) == 0) {
 		/* Only the session's thread may poll the link, and this may be another. */
 		while (outbox_flush(outbox, link) == 0 && outbox_has_unsent(outbox, link) &&
 		       now_ns() < deadline)

@@ -24,6 +24,7 @@ struct outbox {
 	pthread_mutex_t mutex;		/* also over the sending side of the link */
 	struct list frames;		/* by their turns */
 	size_t sent;			/* bytes of the first frame */
+	bool said_goodbye;		/* nothing is sent after that */
 	atomic_size_t n_outside_window; /* replies that hold no part of the window */
 	_Atomic uint64_t
 		window_used; /* by batches, from their arrival until their replies have left */
@@ -50,7 +51,7 @@ int outbox_flush(struct outbox *outbox, struct io_link *link);
 bool outbox_has_unsent(struct outbox *outbox, struct io_link *link);
 /* While it is full, no further request may be read. */
 bool outbox_is_full(const struct outbox *outbox);
-/* Sends @status with the thread's message: after the rest, unless @at_once.  Waits briefly. */
+/* Sends @status with the thread's message: after the rest, unless @at_once.  Waits for that. */
 void outbox_say_goodbye(struct outbox *outbox, struct io_link *link, int status, bool at_once);
 
 #endif

@@ -184,6 +184,7 @@ void session_close(struct session *session)
 	table_fini(&session->table);
 	outbox_fini(&session->outbox);
 	weir_device_unref(session->device);
+	failed_fini(&session->failed);
 	free(session->fds);
 	free(session->body);
 	free(session);

@@ -12,6 +12,7 @@
 #include "lib/base/list.h"
 #include "lib/io/link.h"
 #include "tools/daemon/cache.h"
+#include "tools/daemon/failed.h"
 #include "tools/daemon/job.h"
 #include "tools/daemon/monitor.h"
 #include "tools/daemon/outbox.h"
@@ -37,7 +38,8 @@ struct session {
 	void *body;
 
 	struct list busy_streams; /* those with batches that are not answered */
-	uint64_t last_batch;	  /* its number */
+	struct failed_batches failed;
+	uint64_t last_batch; /* its number */
 	struct pollfd *fds;
 	size_t max_fds;
 	struct weir_slice slices[WEIR_WIRE_MAX_BINDING + 1]; /* all zero between launches */

@@ -16,6 +16,7 @@
 #define INLINE_WAIT_NS (5 * MSEC)
 /* Data this large is best moved while it is in the cache, even if more has arrived. */
 #define LARGE_DATA (32 * KiB)
+#define PREFETCH_DEPTH 16
 
 int stream_create(struct session *session, uint32_t flags, struct stream **out)
 {
@@ -54,6 +55,7 @@ void stream_destroy(struct table *table, struct stream *stream)
 	failure_clear(&stream->refusal);
 	table->n_urgent -= stream->urgent;
 	weir_stream_unref(stream->handle);
+	free(stream->fetched);
 	free(stream);
 }
 
@@ -72,7 +74,10 @@ static struct batch *find_batch(const struct session *session, uint64_t number)
 	return NULL;
 }
 
-/* A batch's time counts from when it is its stream's first, and waits for no other's. */
+/*
+ * A batch's time counts from when it is its stream's first, and waits for no other's.  One for
+ * the cache has no limit: it runs no kernel, and the disk's delays are not its client's fault.
+ */
 static void set_deadline(struct session *session)
 {
 	const int64_t limit = session->settings->max_batch_ns;
@@ -84,12 +89,23 @@ static void set_deadline(struct session *session)
 	list_for_each(stream, &session->busy_streams, busy_link) {
 		const struct batch *first = list_first(&stream->batches, struct batch, link);
 
-		if (!stream->begun_at && !(first->awaits && find_batch(session, first->awaits)))
+		if (!stream->begun_at && !first->cache &&
+		    !(first->awaits && find_batch(session, first->awaits)))
 			stream->begun_at = now_ns();
 		if (stream->begun_at)
 			deadline = (int64_t)min_u64(deadline, stream->begun_at + limit);
 	}
 	session->monitor.batch_deadline = deadline;
+}
+
+static void prefetch(struct stream *stream)
+{
+	struct batch *batch = list_first(&stream->batches, struct batch, link);
+
+	for (int i = 0; stream->fetched && batch && i < PREFETCH_DEPTH; i++) {
+		batch_prefetch(batch);
+		batch = list_next(&stream->batches, batch, link);
+	}
 }
 
 /* Returns whether another batch follows.  If none does, the stream may be gone. */
@@ -105,6 +121,7 @@ static bool drop_first(struct session *session, struct stream *stream)
 	more = !list_empty(&stream->batches);
 	if (!more)
 		list_remove(&stream->busy_link);
+	prefetch(stream);
 	stream->begun_at = 0;
 	set_deadline(session);
 
@@ -112,7 +129,6 @@ static bool drop_first(struct session *session, struct stream *stream)
 		run_timer_destroy(&session->table, batch->stopped[i]);
 	weir_fence_unref(batch->fence);
 	uses_fini(&session->table, &batch->uses);
-	free(batch->fetched);
 	free(batch->data);
 	free(batch->body);
 	free(batch);
@@ -158,6 +174,8 @@ static int answer(struct session *session, struct stream *stream, struct batch *
 		data = batch->data;
 		batch->data = NULL;
 	}
+	if (status < 0 && !batch->cache)
+		failed_add(&session->failed, batch->number, status);
 	reply = (struct wire_reply){ status, times.data, times.size, error_text() };
 	r = outbox_answer_batch(&session->outbox, batch->id, &reply, data, batch->cost,
 				stream->urgent);
@@ -216,8 +234,8 @@ static int add_batch(struct session *session, struct entry *entry, const struct 
 		     struct batch **out)
 {
 	const struct weir_wire_batch *head = session->body;
-	const uint32_t cost = wire_batch_cost(head->ops_size, totals->written + totals->read,
-					      totals->replayed);
+	const uint32_t cost = wire_batch_cost(head->flags, head->ops_size,
+					      totals->written + totals->read, totals->replayed);
 	struct stream *stream = entry->stream;
 	struct batch *batch;
 
@@ -241,15 +259,16 @@ static int add_batch(struct session *session, struct entry *entry, const struct 
 	*out = batch;
 
 	uses_init(&session->table, &batch->uses);
-	return uses_add(&batch->uses, entry) ?: batch_place_data(session, batch);
+	return uses_add(&batch->uses, entry) ?: batch_place_data(session, entry, batch);
 }
 
-/* What the other stream's batch refused, this one's fails with too. */
+/* If the other stream's batch has failed, so does this one, without running. */
 static int find_awaited(struct session *session, struct stream *stream, struct batch *batch,
 			struct weir_fence **out)
 {
 	const struct weir_wire_batch *head = batch->body;
 	const struct weir_wire_wait *op = (const void *)(head + 1);
+	const struct failure *failure;
 	const struct batch *awaited;
 
 	if (!head->ops_size || op->op.kind != WEIR_WIRE_OP_WAIT)
@@ -257,10 +276,11 @@ static int find_awaited(struct session *session, struct stream *stream, struct b
 	if (!(session->extensions & WEIR_WIRE_EXT_WAIT) || op->batch >= batch->number)
 		return malformed("a batch may wait only for an earlier one, with that extension");
 	awaited = find_batch(session, op->batch);
+	failure = awaited ? awaited->refused : failed_find(&session->failed, op->batch);
+	if (failure)
+		failure_copy(&stream->refusal, failure);
 	if (!awaited)
 		return 0;
-	if (awaited->refused)
-		failure_copy(&stream->refusal, awaited->refused);
 	batch->awaits = op->batch;
 	*out = awaited->fence;
 	return 0;
@@ -283,6 +303,7 @@ static int queue_batch(struct session *session, struct stream *stream, struct ba
 	};
 	int r = find_awaited(session, stream, batch, &run.awaited);
 
+	prefetch(stream);
 	set_deadline(session);
 	if (r == 0 && !stream->refusal.status)
 		r = batch_run(&run, batch);

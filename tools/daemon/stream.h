@@ -17,6 +17,7 @@ struct stream {
 	int64_t begun_at;	  /* when the first one's time began to count, or 0 */
 	int fence_fd;		  /* of the first one's fence, or -1 */
 	struct failure refusal;	  /* a refused operation fails the batches that follow */
+	char *fetched;		  /* what a batch has from the cache, or NULL */
 	struct wire_bytes timers; /* an array of struct running_timer */
 	struct value_set value_sets[WEIR_WIRE_VALUE_SETS];
 };
