@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-need bear clang-tidy
+need bear clang-tidy libgstreamer-plugins-base1.0-dev
 # Only a build tells each file's flags.
 rm -rf build-tidy
 configure_in build-tidy

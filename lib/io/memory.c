@@ -30,6 +30,8 @@ int io_memory_map(int fd, size_t size, void **out)
 	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED)
 		return fail_errno("cannot map the shared memory");
+	/* A child's writes would reach this process's buffers, and its link. */
+	madvise(memory, size, MADV_DONTFORK);
 	*out = memory;
 	return 0;
 }

@@ -100,11 +100,9 @@ class Listings(unittest.TestCase):
         shutil.copytree(EXAMPLES, self.folder / "copy", ignore=shutil.ignore_patterns("*.spv*"))
         self.shell("""
             cd copy
-            for kernel in row-sums camera/convert; do
-                glslangValidator --quiet --target-env vulkan1.1 -x -o $kernel.spv.h $kernel.comp
-            done
+            glslangValidator --quiet --target-env vulkan1.1 -x -o row-sums.spv.h row-sums.comp
             cc -o overlap overlap.c $(pkg-config --cflags --libs weir)
-            cc -o camera/camera camera/*.c $(pkg-config --cflags --libs weir)
+            cc -o camera/camera camera/*.c $(pkg-config --cflags --libs weir-plan)
             cc -o digits/digits digits/*.c $(pkg-config --cflags --libs weir-plan)
             cc -o classify/classify classify/*.c -lm \
                 $(pkg-config --cflags --libs weir-plan libjpeg libpng)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "tests/remote/remote.h"
 
@@ -53,6 +54,7 @@ START_TEST(buffers_can_be_mapped)
 {
 	uint8_t *data = random_bytes(LARGE), *in, *out;
 	struct weir_buffer *src, *dst, *copy;
+	int status;
 
 	start_daemon(UNIX, NULL);
 	connect_to(daemon_address, _i ? "vulkan" : "cpu", NULL);
@@ -67,6 +69,11 @@ START_TEST(buffers_can_be_mapped)
 	assert_ok(weir_stream_sync(stream));
 	assert_bytes(out, transformed(data, LARGE), LARGE);
 	assert_buffer(copy, out);
+
+	if (fork() == 0)
+		_exit(msync(out, 1, MS_ASYNC) == 0);
+	assert_sys(wait(&status));
+	ck_assert_msg(status == 0, "a child has inherited the mapping");
 
 	/* A result that has been waited for outlives the daemon. */
 	ck_assert_int_eq(stop_daemon(SIGTERM), 0);
