@@ -87,7 +87,7 @@ PHONY += dist-whole
 dist-hook: dist-whole
 dist-whole:
 if !WHOLE
-	@echo 'A tarball cannot be made with --disable-plans, -tools or -examples.' >&2; exit 1
+	@echo 'A tarball cannot be made with --disable-plans, -tools, -examples or -shared.' >&2; exit 1
 endif
 
 .PHONY: $(PHONY)

@@ -64,6 +64,7 @@ WEIR_LIBRARY([openssl], [OPENSSL], [libssl >= 3.0], [leave out tcp:// devices])
 # or the other part, which it needs, is left out.
 AC_DEFUN([WEIR_PART], [
 	AC_ARG_ENABLE([$1], [AS_HELP_STRING([--disable-$1], [$3])], [$2=$enableval], [$2=yes])
+	AS_CASE([$$2], [yes|no], [], [AC_MSG_ERROR([--enable-$1 takes yes or no, not '$$2'])])
 	m4_ifval([$4], [AS_IF([test "$enable_$4" = no && test "$$2" != no], [
 		AS_IF([test -n "$AS_TR_SH([enable_$1])"],
 		      [AC_MSG_ERROR([--enable-$1 needs what --disable-$4 leaves out])])
@@ -82,7 +83,8 @@ WEIR_PART([examples], [ENABLE_EXAMPLES], [leave out the examples])
 WEIR_PART([python], [ENABLE_PYTHON], [leave out the Python module], [plans])
 WEIR_PART([tvm], [ENABLE_TVM], [leave out the TVM device])
 AC_SUBST([ENABLE_PLANS])
-AM_CONDITIONAL([WHOLE], [test "$ENABLE_TOOLS" != no && test "$ENABLE_EXAMPLES" != no])
+# What most tests and "make dist" need.
+AM_CONDITIONAL([WHOLE], [test "$ENABLE_TOOLS$ENABLE_EXAMPLES$enable_shared" = yesyesyes])
 
 AS_IF([test "$ENABLE_PLANS" != no],
       [PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
