@@ -77,6 +77,17 @@ include examples/Makemodule.am
 endif
 include tests/Makemodule.am
 
+# With --enable-python, the ordinary targets take in the module's own.
+if ENABLE_PYTHON
+PYTHON_PART = python
+endif
+PHONY += all-python
+all-local: $(PYTHON_PART:%=all-%)
+install-exec-local: $(PYTHON_PART:%=install-%)
+uninstall-local: $(PYTHON_PART:%=uninstall-%)
+all-python: $(lib_LTLIBRARIES)
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) python
+
 PHONY += clean-directories
 clean-local: clean-directories
 clean-directories:

@@ -80,8 +80,8 @@ WEIR_PART([plans], [ENABLE_PLANS], [leave out libweir-plan and all that uses it]
 WEIR_PART([tools], [ENABLE_TOOLS], [leave out the weir command], [plans])
 WEIR_PART([daemon], [ENABLE_DAEMON], [leave out weir-daemon], [remote])
 WEIR_PART([examples], [ENABLE_EXAMPLES], [leave out the examples])
-WEIR_PART([python], [ENABLE_PYTHON], [leave out the Python module], [plans])
-WEIR_PART([tvm], [ENABLE_TVM], [leave out the TVM device])
+WEIR_PART([tvm], [ENABLE_TVM], [leave out the targets that build and test the TVM binding])
+WEIR_PART([labgrid], [ENABLE_LABGRID], [leave out the targets that test the labgrid binding])
 AC_SUBST([ENABLE_PLANS])
 # What most tests and "make dist" need.
 AM_CONDITIONAL([WHOLE], [test "$ENABLE_TOOLS$ENABLE_EXAMPLES$enable_shared" = yesyesyes])
@@ -114,10 +114,24 @@ AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_CHECK_PROG([GLSLANG], [glslangValidator], [glslangValidator], [glslangValidator])
 
 # A release tarball carries its manual pages too.
-AC_ARG_VAR([PYTHON3], [Python, which generates the manual pages of a git checkout])
+AC_ARG_VAR([PYTHON3], [Python, for the manual pages of a git checkout and for --enable-python])
 AC_CHECK_PROG([PYTHON3], [python3], [python3], [python3])
 AC_ARG_VAR([LOWDOWN], [lowdown, which turns Markdown into roff for those pages])
 AC_CHECK_PROG([LOWDOWN], [lowdown], [lowdown], [lowdown])
+
+AC_ARG_ENABLE([python], [AS_HELP_STRING([--enable-python],
+					[build and install the Python module too])])
+AS_IF([test "$enable_python" = yes], [
+	AS_IF([test "$ENABLE_PLANS" = no],
+	      [AC_MSG_ERROR([--enable-python needs what --disable-plans leaves out])])
+	AS_IF([test "$enable_shared" = no],
+	      [AC_MSG_ERROR([--enable-python needs what --disable-shared leaves out])])
+	AS_IF([! $PYTHON3 -c 'import Cython, numpy, sysconfig
+open(sysconfig.get_path("include") + "/Python.h")' 2>&AS_MESSAGE_LOG_FD],
+	      [AC_MSG_ERROR([--enable-python needs Cython, numpy and Python.h for $PYTHON3
+(Debian: cython3 python3-numpy python3-dev)])])
+])
+AM_CONDITIONAL([ENABLE_PYTHON], [test "$enable_python" = yes])
 
 AC_ARG_WITH([systemdsystemunitdir],
 	    [AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
