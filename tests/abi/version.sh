@@ -15,6 +15,8 @@ states() {
 }
 
 states uapi/weir.h "$(sed -n 's/^#define WEIR_VERSION_[A-Z]* //p' uapi/weir.h | paste -sd.)"
-states debian/changelog "$(sed -n '1s/^weir (\([0-9.]*\).*/\1/p' debian/changelog)"
+# A release tarball has no debian/.
+[ ! -d debian ] ||
+	states debian/changelog "$(sed -n '1s/^weir (\([0-9.]*\).*/\1/p' debian/changelog)"
 states pyproject.toml "$(sed -n 's/^version = "\(.*\)"$/\1/p' tools/import/pyproject.toml)"
 exit $status
