@@ -80,18 +80,21 @@ class Daemon:
         eventually(socket.exists)
 
     def send(self, number):
-        """To it and its workers. They have stopped or ended on return, if that is the signal."""
-        main = self.process.pid
-        workers = Path(f"/proc/{main}/task/{main}/children").read_text().split()
-        for pid in main, *map(int, workers):
-            with contextlib.suppress(ProcessLookupError, FileNotFoundError):
-                os.kill(pid, number)
-                if number != signal.SIGCONT:
-                    eventually(lambda pid=pid: _is_still(pid))
+        signal_daemon(self.process.pid, number)
 
     def end(self):
         self.send(signal.SIGKILL)
         self.process.wait()
+
+
+def signal_daemon(main, number):
+    """And its workers. They have stopped or ended on return, if that is the signal."""
+    workers = Path(f"/proc/{main}/task/{main}/children").read_text().split()
+    for pid in main, *map(int, workers):
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            os.kill(pid, number)
+            if number != signal.SIGCONT:
+                eventually(lambda pid=pid: _is_still(pid))
 
 
 def _is_still(pid):

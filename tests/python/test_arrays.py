@@ -16,8 +16,13 @@ class Foreign:
     """Another library's tensor: it has DLPack and nothing else."""
 
     def __init__(self, values):
-        self.__dlpack__ = values.__dlpack__
-        self.__dlpack_device__ = values.__dlpack_device__
+        self._values = values
+
+    def __dlpack__(self, **options):
+        return self._values.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._values.__dlpack_device__()
 
 
 def read_only(values):
@@ -159,8 +164,8 @@ def test_a_copy_between_devices_follows_both_current_streams(local, remote):
 
 
 @pytest.mark.parametrize("export", [weir.Buffer.map, np.asarray, np.from_dlpack])
-def test_a_mappable_buffer_is_exported_without_a_copy(local, export):
-    buffer = weir.Buffer.from_array(local, floats(3, 4), mappable=True)
+def test_a_mappable_buffer_is_exported_without_a_copy(device, export):
+    buffer = weir.Buffer.from_array(device, floats(3, 4), mappable=True)
     seen = export(buffer[1:])
     buffer.write(floats(3, 4, seed=1))
     assert_array_equal(seen, floats(3, 4, seed=1)[1:], strict=True)
@@ -178,7 +183,7 @@ def test_an_export_waits_for_the_current_stream(local, export):
 
 
 def test_other_buffers_are_exported_by_copying(device):
-    buffer = weir.Buffer.from_array(device, floats(4), mappable="remote" in device.info.features)
+    buffer = weir.Buffer.from_array(device, floats(4))
     assert not buffer.mappable
     assert_array_equal(np.asarray(buffer), floats(4), strict=True)
     assert_array_equal(np.from_dlpack(buffer, copy=True), floats(4), strict=True)

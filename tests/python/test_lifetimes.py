@@ -6,6 +6,7 @@ import mmap
 import signal
 import textwrap
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -335,7 +336,23 @@ def test_the_interpreter_exits(how, daemon, tmp_path):
         run_program(code, name, tmp_path)
 
 
-def test_the_child_of_a_fork_has_its_arrays_and_may_open_devices(tmp_path):
+def test_the_exit_lets_a_thread_leave_libweir_first(own_daemon):
+    """It waits for a call that will end by itself, and ends one that would not."""
+    code = """
+        import signal
+
+        device = weir.Device(sys.argv[1] + "#cpu", silence_timeout=1000)
+        signal_daemon(int(sys.argv[2]), signal.SIGSTOP)
+        print(time.monotonic())
+        for call in lambda: weir.Device(sys.argv[1], connect_timeout=1), device.memory:
+            threading.Thread(target=call, daemon=True).start()
+        time.sleep(0.3)
+    """
+    start = float(run_program(code, own_daemon.name, own_daemon.process.pid))
+    assert time.monotonic() - start >= 1
+
+
+def test_the_child_of_a_fork_has_its_arrays_and_may_open_devices(daemon, tmp_path):
     code = """
         import errno, warnings, weakref
 
@@ -343,26 +360,28 @@ def test_the_child_of_a_fork_has_its_arrays_and_may_open_devices(tmp_path):
         device, cpu = weir.Device("vulkan"), weir.Device("cpu")
         sizes = [3, 5000, 1 << 20]
         buffers = [weir.Buffer.from_array(each, floats(size), mappable=True)
-                   for each in (device, cpu) for size in sizes]
+                   for each in (device, cpu, weir.Device(sys.argv[2])) for size in sizes]
         mapped = [buffer.map() for buffer in buffers]
+        local = ["remote" not in buffer.device.info.features for buffer in buffers]
         session = weir.InferenceSession(axpy_plan(Path(sys.argv[1])), device)
         feed = {"x": floats(64), "b": floats(64)}
         gate = hold(device.default_stream)
         pending = device.default_stream.read(buffers[0])
-        thread = threading.Thread(target=session.run, args=(feed,))
+        thread = threading.Thread(target=session.run, args=(feed,), daemon=True)
         thread.start()
         time.sleep(0.1)
 
         if child := os.fork():
-            assert os.waitpid(child, 0)[1] == 0
+            assert (status := os.waitpid(child, 0)[1]) == 7 << 8, status
             gate.signal()
             thread.join()
-            assert (pending == floats(3)).all() and (mapped[2] == floats(1 << 20)).all()
+            assert all((array == floats(array.size)).all() for array in [pending, *mapped])
             sys.exit()
 
-        for array in mapped:
+        for array, is_local in zip(mapped, local):
             assert (array == floats(array.size)).all()
-            array[:] = 0
+            if is_local:  # a daemon's memory stays shared
+                array[:] = 0
         for call in buffers[0].read, gate.wait, lambda: session.run(feed):
             try:
                 call()
@@ -375,8 +394,12 @@ def test_the_child_of_a_fork_has_its_arrays_and_may_open_devices(tmp_path):
         alive = weakref.ref(array)
         del array
         eventually(lambda: alive() is None)
+        print("child", end="")
+        sys.exit(7)
     """
-    run_program(code, tmp_path)
+    # So a thread that ends in the child frees all the stacks that Mesa's exit handler would use.
+    no_cache = "glibc.pthread.stack_cache_size=0"
+    assert run_program(code, tmp_path, daemon.name, GLIBC_TUNABLES=no_cache) == "child"
 
 
 def test_the_checker_finds_no_race_or_leak(tmp_path):

@@ -159,7 +159,7 @@ cdef class Buffer:
 
     @property
     def mappable(self):
-        """Whether map() works: it was made so, and its device is on this machine."""
+        """Whether map() works: it was made so, and this process can reach its memory."""
         cdef void *address
 
         return self.memory.mappable and weir_buffer_map(self.memory.handle, &address) == 0

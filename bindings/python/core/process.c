@@ -2,6 +2,7 @@
 /* Keeps the lists of devices and mappings that an exit and a fork need. */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,15 +19,16 @@ struct open_device {
 
 struct mapping {
 	LIST_ENTRY(mapping) link;
-	char *address;
+	char *address; /* of whole pages */
 	size_t size;
-	void *copy; /* during a fork */
+	char *copy; /* during a fork */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, open_device) devices;
 static LIST_HEAD(, mapping) mappings;
 static atomic_uint n_calls;
+static bool inherited_driver;
 
 void call_begin(void)
 {
@@ -83,11 +85,35 @@ void device_release(struct open_device *open, bool abort_first)
 	call_end();
 }
 
+#ifdef __GLIBC__
+static void leave(int status, void *unused)
+{
+	(void)unused;
+	fflush(NULL);
+	_exit(status);
+}
+
+/*
+ * Mesa's exit handler joins its threads.  A child does not have them, and glibc frees their stacks
+ * or gives them to new threads, so the join can crash or never return.
+ */
+static void skip_exit_handlers(void)
+{
+	on_exit(leave, NULL);
+}
+#else
+static void skip_exit_handlers(void)
+{
+}
+#endif
+
 /* exit() would run the driver's destructors under a daemon thread that is compiling a kernel. */
 void process_finish(void)
 {
 	struct open_device *open;
 
+	if (inherited_driver)
+		skip_exit_handlers();
 	if (!n_calls)
 		return;
 	/* No thread can change the list now: that takes the GIL. */
@@ -99,12 +125,13 @@ void process_finish(void)
 
 struct mapping *mapping_add(void *address, size_t size)
 {
+	const size_t page = sysconf(_SC_PAGESIZE), skew = (uintptr_t)address % page;
 	struct mapping *mapping = calloc(1, sizeof(*mapping));
 
 	if (!mapping)
 		return NULL;
-	mapping->address = address;
-	mapping->size = size;
+	mapping->address = (char *)address - skew;
+	mapping->size = (skew + size + page - 1) / page * page;
 	pthread_mutex_lock(&lock);
 	LIST_INSERT_HEAD(&mappings, mapping, link);
 	pthread_mutex_unlock(&lock);
@@ -142,30 +169,35 @@ static void after_fork(void)
 }
 
 /* Leaves alone a range of which any part is mapped. */
-static void map_if_missing(uintptr_t start, size_t size)
+static void restore_range(const struct mapping *mapping, size_t offset, size_t size)
 {
-	(void)mmap((void *)start, size, PROT_READ | PROT_WRITE,
-		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	char *address = mapping->address + offset;
+
+	if (mmap(address, size, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == address)
+		memcpy(address, mapping->copy + offset, size);
 }
 
 static void restore(const struct mapping *mapping)
 {
 	const size_t page = sysconf(_SC_PAGESIZE);
-	const uintptr_t first = (uintptr_t)mapping->address / page * page;
-	const uintptr_t last = ((uintptr_t)mapping->address + mapping->size - 1) / page * page;
 
 	/* The pages at either end may be shared with the heap, or with another mapping. */
-	map_if_missing(first, page);
-	map_if_missing(last, page);
-	if (last > first + page)
-		map_if_missing(first + page, last - first - page);
-	memcpy(mapping->address, mapping->copy, mapping->size);
+	restore_range(mapping, 0, page);
+	restore_range(mapping, mapping->size - page, page);
+	if (mapping->size > 2 * page)
+		restore_range(mapping, page, mapping->size - 2 * page);
 }
 
 static void after_fork_in_child(void)
 {
+	struct open_device *open;
 	struct mapping *mapping;
 
+	/* A call may have been opening or releasing a device. */
+	inherited_driver |= n_calls > 0;
+	for (open = LIST_FIRST(&devices); open; open = LIST_NEXT(open, link))
+		inherited_driver |= !strncmp(weir_device_name(open->device), "vulkan:", 7);
 	n_calls = 0;
 	for (mapping = LIST_FIRST(&mappings); mapping; mapping = LIST_NEXT(mapping, link)) {
 		if (mapping->copy)
