@@ -362,7 +362,6 @@ def test_the_child_of_a_fork_has_its_arrays_and_may_open_devices(daemon, tmp_pat
         buffers = [weir.Buffer.from_array(each, floats(size), mappable=True)
                    for each in (device, cpu, weir.Device(sys.argv[2])) for size in sizes]
         mapped = [buffer.map() for buffer in buffers]
-        local = ["remote" not in buffer.device.info.features for buffer in buffers]
         session = weir.InferenceSession(axpy_plan(Path(sys.argv[1])), device)
         feed = {"x": floats(64), "b": floats(64)}
         gate = hold(device.default_stream)
@@ -378,10 +377,9 @@ def test_the_child_of_a_fork_has_its_arrays_and_may_open_devices(daemon, tmp_pat
             assert all((array == floats(array.size)).all() for array in [pending, *mapped])
             sys.exit()
 
-        for array, is_local in zip(mapped, local):
+        for array in mapped:
             assert (array == floats(array.size)).all()
-            if is_local:  # a daemon's memory stays shared
-                array[:] = 0
+            array[:] = 0
         for call in buffers[0].read, gate.wait, lambda: session.run(feed):
             try:
                 call()
