@@ -22,7 +22,7 @@ setup(
         Extension(
             "weir_tvm._native",
             ["src/device.cc", "src/module.cc"],
-            depends=["src/devices.h"],
+            depends=["src/devices.h", "src/pool.h"],
             extra_compile_args=[*flags, f"-isystem{tvm}", f"-isystem{ffi}", *weir("--cflags")],
             extra_link_args=weir("--libs"),
         )

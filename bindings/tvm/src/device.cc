@@ -12,6 +12,7 @@
 #include <tvm/runtime/timer.h>
 
 #include "devices.h"
+#include "pool.h"
 
 namespace ffi = tvm::ffi;
 namespace runtime = tvm::runtime;
@@ -35,6 +36,7 @@ struct State {
 	std::map<std::string, int> ids;
 	std::map<void *, int> streams;	   /* and their devices' ids */
 	std::multimap<void *, Loan> loans; /* by stream, the oldest first */
+	std::map<int, Pool *> pools;	   /* by device; TVM owns them, and never frees one */
 	int next_id = 1;
 };
 
@@ -89,6 +91,26 @@ const Device *find_device(int id)
 	const auto found = s.devices.find(id);
 
 	return found == s.devices.end() ? nullptr : &found->second;
+}
+
+Pool *find_pool(int id)
+{
+	State &s = state();
+	const std::lock_guard guard(s.lock);
+	const auto found = s.pools.find(id);
+
+	return found == s.pools.end() ? nullptr : found->second;
+}
+
+/* TVM asks once for each device and type.  NULL leaves it to its own allocator. */
+void *new_allocator(DLDevice dev, int type)
+{
+	if (dev.device_type != kDLWebGPU || type != runtime::memory::kPooled)
+		return nullptr;
+
+	const std::lock_guard guard(state().lock);
+
+	return static_cast<runtime::Allocator *>(state().pools[dev.device_id] = new Pool);
 }
 
 Fence record(weir_stream *stream)
@@ -292,6 +314,10 @@ class Api final : public runtime::DeviceAPI
 			return;
 
 		const Stream stream = stream_of(device_of(dev.device_id), handle);
+
+		if (Pool *pool = find_pool(dev.device_id))
+			pool->forget(stream.get());
+
 		const std::lock_guard guard(state().lock);
 
 		if (state().streams.erase(handle))
@@ -435,6 +461,8 @@ TVM_FFI_STATIC_INIT_BLOCK()
 	define("runtime.timer.webgpu", [](DLDevice dev) {
 		return runtime::Timer(ffi::make_object<Timer>(device_of(dev.device_id)));
 	});
+	/* The name ends with the kind of device only for OpenCL and Vulkan. */
+	define("DeviceAllocator.", new_allocator);
 	define("weir.open", find_or_open);
 	define("weir.copy_async", copy_async);
 }
@@ -469,6 +497,14 @@ const Device &device_of(int id)
 const Device &current_device()
 {
 	return device_of(current_id);
+}
+
+void note_use(const Device &device, const std::vector<weir_slice> &slices, weir_stream *stream)
+{
+	if (Pool *pool = find_pool(device.id)) {
+		for (const weir_slice &slice : slices)
+			pool->note_use(slice.buffer, stream);
+	}
 }
 
 Stream stream_of(const Device &device, void *handle)

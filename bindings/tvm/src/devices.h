@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <memory>
 #include <string>
+#include <vector>
 #include <weir.h>
 
 namespace weir_tvm
@@ -30,6 +31,9 @@ const Device &current_device();
 
 /* Refuses a handle that is no live stream of @device.  NULL is the thread's current stream. */
 Stream stream_of(const Device &device, void *handle);
+
+/* Tells the device's pool that a kernel on @stream uses @slices. */
+void note_use(const Device &device, const std::vector<weir_slice> &slices, weir_stream *stream);
 
 /* TVM knows of no full queue, so this waits for room. */
 template <typename Call> void queue(weir_stream *stream, Call call, const std::string &context = {})

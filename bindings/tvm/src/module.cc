@@ -80,6 +80,7 @@ class Kernel
 		const Stream stream = stream_of(device, nullptr);
 		weir_kernel *kernel = compiled_for(device);
 
+		note_use(device, slices, stream.get());
 		/* A grid that is too wide is folded into z.  Groups past this number return. */
 		params.push_back(groups[0] - 1);
 		groups[2] = (groups[0] - 1) / device.info.max_groups[0] + 1;

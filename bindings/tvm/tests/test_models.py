@@ -96,9 +96,22 @@ def test_operands_of_either_sign(local, dtype, step):
     agrees(run(build(model), local, a, b), expect(model, a, b), 2e-3)
 
 
-def test_atanh(local):
-    model, x = parse("(float[9] x) => (float[9] y) { y = Atanh(x) }"), np.tanh(floats(9))
+def test_functions_are_right_and_keep_a_nan(local):
+    steps = "a = Atanh(x) r = Relu(x) e = Erf(x) m = Min(x, a) y = Concat<axis = 0>(a, r, e, m)"
+    model, x = parse(f"(float[9] x) => (float[36] y) {{ {steps} }}"), np.tanh(floats(9))
+    x[4] = np.nan
     agrees(run(build(model), local, x), expect(model, x), 1e-4)
+
+
+def test_a_constant_keeps_every_digit(local):
+    model = parse("(float[2] x) => (float[2] y) { y = Sub(x, k) }", k=np.float32(1234567.625))
+    assert run(build(model), local, np.float32([1234567.875, 1234569])).tolist() == [0.25, 1.375]
+
+
+def test_the_least_int32(local):
+    model = parse("(int32[2, 3] x) => (int32[2, 1] y) { y = ReduceMax<axes = [1]>(x) }")
+    x = np.int32([[-(2**31)] * 3, [-7, -2, -9]])
+    agrees(run(build(model), local, x), expect(model, x), 0)
 
 
 def test_cumsum_with_narrow_subgroups(local):
@@ -146,6 +159,23 @@ def test_kernels_go_on_the_current_stream(add, device, stream):
         assert not result.numpy().any()
     device.sync(stream)
     assert np.array_equal(result.numpy(), 2 * floats(100))
+
+
+def test_memory_that_one_stream_still_needs_is_not_given_to_another(add, device, stream):
+    main = tvm.relax.VirtualMachine(add, device)["main"]
+    x = floats(100)
+    a, b = tvm.runtime.tensor(x, device), tvm.runtime.tensor(-x, device)
+    older = main(a, a)
+    device.sync()
+    with held(stream):
+        with current(device, stream):
+            result = main(main(a, a), older)
+        del older
+        others = [main(b, b) for _ in range(4)]
+        device.sync()
+    device.sync(stream)
+    assert np.array_equal(result.numpy(), 4 * x)
+    assert all(np.array_equal(each.numpy(), -2 * x) for each in others)
 
 
 def test_a_tensor_on_the_wrong_device(add, local, remote):

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Mends the places where TVM's WGSL would give a wrong answer, or none."""
 
+import math
 import re
+import struct
 from string import Template
 from typing import Any
 
@@ -21,6 +23,14 @@ _FUNCTIONS = {
         let negative = (bitcast<$u32>(x) >= $u32(0x80000000)) & (fract(y / 2) == $f32(0.5));
         return $T(select(select(size, -size, negative), $f32(nanf), (x < zero) & (floor(y) < y)));
     }""",
+    # WGSL's drop a NaN, so Relu, Clip and Erf would turn one into a number.
+    **{
+        name: f"""(a: $T, b: $T) -> $T {{
+            let size = max(bitcast<$u32>($f32(a)) << $u32(1), bitcast<$u32>($f32(b)) << $u32(1));
+            return select({name}(a, b), a + b, size > $u32(0xff000000));
+        }}"""
+        for name in ("max", "min")
+    },
     # TVM writes C's names for these two.
     "fmod": "(a: $T, b: $T) -> $T { return a % b; }",
     "atanh": "(a: $T) -> $T { return atanh(a); }",
@@ -51,12 +61,23 @@ def _mend_call(call: Any) -> Any:
     return _call(name, call, *arguments) if name in _FUNCTIONS else call
 
 
+def _mend_constant(constant: Any) -> Any:
+    """TVM prints seven digits, and a float32 may need nine."""
+    if str(constant.ty.dtype) != "float32" or not math.isfinite(constant.value):
+        return constant
+    (bits,) = struct.unpack("I", struct.pack("f", constant.value))
+    return tvm.tirx.call_pure_extern(constant.ty, "bitcast<f32>", tvm.tirx.const(bits, "uint32"))
+
+
 def mend_kernel(kernel: Any) -> Any:
     """@kernel, calling the functions that mend_source() adds."""
     menders = [
         (tvm.ir.Call, _mend_call),
         (tvm.tirx.Mod, lambda node: _call("fmod", node, node.a, node.b)),
         (tvm.tirx.NE, lambda node: _call("differs", node, node.a, node.b)),
+        (tvm.tirx.Max, lambda node: _call("max", node, node.a, node.b)),
+        (tvm.tirx.Min, lambda node: _call("min", node, node.a, node.b)),
+        (tvm.tirx.FloatImm, _mend_constant),
     ]
     return kernel.with_body(tvm_ffi.structural_map(kernel.body, menders))
 
@@ -74,6 +95,8 @@ def _not_finite(literal: re.Match[str]) -> str:
 
 
 def mend_source(wgsl: str) -> str:
+    # WGSL reads a minus and a number that is too large. Every int32 ReduceMax starts from it.
+    wgsl = wgsl.replace("-2147483648i", "i32(-2147483648)")
     definitions = dict.fromkeys(map(_definition, _USE.finditer(wgsl)))
     return _NOT_FINITE.sub(_not_finite, "\n".join([wgsl, *definitions, _BITS]))
 
