@@ -93,7 +93,9 @@ class Lab(ExitStack):
     @contextmanager
     def spawn(self, user, *command):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        with subprocess.Popen(command, env=self.environment(user), text=True, **pipes) as process:
+        options = {"env": self.environment(user), "start_new_session": True}  # without a terminal
+        command = "env", "--default-signal", *command  # a shell's & ignores some
+        with subprocess.Popen(command, text=True, **options, **pipes) as process:
             try:
                 yield process
             except BaseException:

@@ -106,10 +106,10 @@ def test_a_kick_ends_the_session_and_the_next_hold_is_spared(lab, monkeypatch):
     with hold(lab, "alice", "name=one") as alice, session(*boards(alice), monkeypatch) as answers:
         assert lab.run("bob", "labgrid-client", "-p", "one", "release", "--kick").returncode == 0
         assert not answers()
-        (reservation,) = lab.reservations()
-        lab.run("bob", "labgrid-client", "cancel-reservation", reservation.token)
-        with hold(lab, "bob", "name=one") as bob:
-            (board,) = boards(bob)
+        assert "one has been released by someone else" in alice.stderr.readline()
+        until(lab.idle)
+        with hold(lab, "alice", "name=one") as again:
+            (board,) = boards(again)
             alice.communicate()
             assert opens(board["device"], board["key"])
 
@@ -131,10 +131,10 @@ def test_a_signal_releases_a_place_or_leaves_the_queue(lab):
         assert alice.stdout.readline()
         with lab.spawn("bob", *command) as bob:
             assert "waiting for a place" in bob.stderr.readline()
-            bob.send_signal(signal.SIGHUP)
+            bob.send_signal(signal.SIGQUIT)
         assert len(lab.reservations()) == 1
-        alice.terminate()
-    assert (alice.returncode, bob.returncode) == (128 + signal.SIGTERM, 128 + signal.SIGHUP)
+        alice.send_signal(signal.SIGINT)
+    assert (alice.returncode, bob.returncode) == (128 + signal.SIGINT, 128 + signal.SIGQUIT)
 
 
 def test_a_daemon_ends_with_its_exporter_and_a_dead_board_is_passed_over(lab, monkeypatch):

@@ -24,12 +24,20 @@ class _Signals:
 
     def __init__(self) -> None:
         self.received: list[int] = []
-        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        for number in signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda each, _: self.received.append(each))
 
     def any(self) -> bool:
         return bool(self.received)
+
+
+def _in_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
 
 
 def _tag(text: str) -> tuple[str, str]:
@@ -95,7 +103,8 @@ def _run(arguments: argparse.Namespace, signals: _Signals) -> int:
             farm.pause()
             while signals.any():
                 number = signals.received.pop()
-                if number != signal.SIGINT:  # the terminal has sent that to the child too
+                # A terminal sends these two to the child as well.
+                if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
                     child.send_signal(number)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 

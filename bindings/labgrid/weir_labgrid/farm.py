@@ -44,8 +44,28 @@ class Farm(ExitStack):
             raise FarmError(f"no coordinator answers at {address} ($LG_COORDINATOR)") from None
         self.user = f"{self.session.gethostname()}/{self.session.getuser()}"
         self.complete = self.session.loop.run_until_complete
+        self.held: dict[str, ExitStack] = {}  # each place with its reservation
+        self.lost: list[ExitStack] = []
+        self._watch_places()
         self.callback(lambda: self.complete(self.session.close()))
         self.callback(lambda: self.complete(self.session.stop()))
+
+    def _watch_places(self) -> None:
+        """Sees every release, even if this user has since acquired the place anew."""
+        note = self.session.on_place_changed
+
+        async def changed(place: Any) -> None:
+            ours = place.name in self.held and self.session.places[place.name].acquired == self.user
+            await note(place)
+            if ours and place.acquired != self.user:
+                log.warning("%s has been released by someone else", place.name)
+                self.lost.append(self.held.pop(place.name))
+
+        self.session.on_place_changed = changed
+
+    def _sync(self) -> None:
+        if not self.session.stopping.is_set():
+            self.complete(self.session.sync_with_coordinator())
 
     def _call(self, method: str, **fields: object) -> Any:
         async def call() -> Any:
@@ -66,6 +86,8 @@ class Farm(ExitStack):
     def pause(self, seconds: float = 0.1) -> None:
         """Takes the coordinator's news meanwhile."""
         self.complete(asyncio.sleep(seconds))
+        while self.lost:
+            self.lost.pop().close()  # or the reservation would keep the queue waiting
 
     def _wait(self, seconds: float) -> None:
         self.pause(seconds)
@@ -120,15 +142,25 @@ class Farm(ExitStack):
             raise FarmError(f"the reservation {token} is {reservation.state.name}")
         return str(reservation.allocations["main"][0])
 
-    def _acquire(self, place: str) -> WeirDriver:
+    def _release(self, place: str) -> None:
+        """Spares whoever has taken the place since."""
+        self._sync()
+        if self.held.pop(place, None):
+            self._undo(f"the place {place}", "ReleasePlace", placename=place, fromuser=self.user)
+
+    def _acquire(self, place: str, reservation: ExitStack) -> WeirDriver:
+        """If that succeeds, it takes over the @reservation."""
+        cancel = self.enter_context(ExitStack())  # runs after the release
+        self._sync()  # older news would look like a release
         with ExitStack() as undo:
-            # First, since a call that times out may yet succeed. It spares another user's hold.
-            release = {"placename": place, "fromuser": self.user}
-            undo.callback(self._undo, f"the place {place}", "ReleasePlace", **release)
+            # First, since a call that times out may yet succeed.
+            self.held[place] = cancel
+            undo.callback(self._release, place)
             self._call("AcquirePlace", placename=place)
-            self.complete(self.session.sync_with_coordinator())
+            self._sync()
             driver = self.open(place)
             self.push(undo.pop_all())
+        cancel.push(reservation.pop_all())
         return driver
 
     def reserve(self, tags: Mapping[str, str], most: int) -> dict[str, WeirDriver]:
@@ -153,10 +185,8 @@ class Farm(ExitStack):
                 if place is None:
                     break
                 untried.discard(place)
-                cancel = self.enter_context(ExitStack())  # runs after the release
                 try:
-                    boards[place] = self._acquire(place)
-                    cancel.push(reservation.pop_all())
+                    boards[place] = self._acquire(place, reservation)
                 except FarmError as error:
                     log.warning("%s is passed over: %s", place, error)
         if not boards:
