@@ -115,6 +115,8 @@ bool convert_queue(struct weir_stream *stream, struct weir_kernel *kernel,
 	};
 
 	describe_colour(info, &parameters);
+	for (int i = 0; i < 2; i++)
+		parameters.chroma_site[i] -= (float)layout->skipped[i];
 	for (int i = 0; i < 3; i++) {
 		slices[i] = upload->slices[i];
 		parameters.offsets[i] = upload->offsets[i];

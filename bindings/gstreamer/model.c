@@ -7,6 +7,7 @@
 #include "modelinfo.h"
 
 #define MAX_SIDE 8192 /* which keeps the kernel's indices within 31 bits */
+#define MIN_LEVELS 8
 
 const char *dtype_name(enum weir_dtype dtype)
 {
@@ -28,6 +29,17 @@ static bool is_channels(uint64_t size)
 	return size == 1 || size == 3;
 }
 
+static bool takes_frames(struct weir_plan *plan)
+{
+	const struct weir_dimension *dimension;
+
+	for (size_t i = 0; (dimension = weir_plan_dimension(plan, i)); i++) {
+		if (!strcmp(dimension->name, "frame.fourcc"))
+			return true;
+	}
+	return false;
+}
+
 /* Sizes that vary are at their largest, but a batch is one frame. */
 static bool choose_shape(struct model *model, GError **error)
 {
@@ -36,6 +48,9 @@ static bool choose_shape(struct model *model, GError **error)
 	uint64_t shape[4] = { 1 }, *picture = shape + 1;
 	bool batched = port->rank == 4, first, last;
 
+	if (takes_frames(model->plan))
+		return fail_settings(error, "the plan converts frames itself: "
+					    "import the model without --frame");
 	if (port->rank != 3 && !batched)
 		return fail_settings(
 			error, "the input \"%s\" is not a picture: it has %u axes, not 3 or 4",
@@ -170,6 +185,29 @@ static bool apply_settings(struct input *input, const struct settings *settings,
 	return true;
 }
 
+/* A float model's mean and std would round all of a quantised model's input to a few levels. */
+static bool check_levels(const struct input *input, GError **error)
+{
+	const enum weir_dtype dtype = input->port->dtype;
+	const float least = dtype == WEIR_DTYPE_I8 ? -128 : 0;
+
+	if (dtype != WEIR_DTYPE_U8 && dtype != WEIR_DTYPE_I8)
+		return true;
+	for (int i = 0; i < input->channels; i++) {
+		const float black = input->biases[i], white = black + input->scales[i];
+
+		if (ABS(CLAMP(white, least, least + 255) - CLAMP(black, least, least + 255)) <
+		    MIN_LEVELS)
+			return fail_settings(error,
+					     "black and white would become %g and %g, which leaves "
+					     "the %s input \"%s\" fewer than %d levels: "
+					     "leave out mean, std and ranges",
+					     black, white, dtype_name(dtype), input->port->name,
+					     MIN_LEVELS);
+	}
+	return true;
+}
+
 bool model_open(struct model *model, const struct settings *settings, GError **error)
 {
 	const struct weir_plan_opts opts = { .size = sizeof(opts), .flags = WEIR_PLAN_NO_INSTANCE };
@@ -184,7 +222,7 @@ bool model_open(struct model *model, const struct settings *settings, GError **e
 
 	return set_input_up(model, error) && set_outputs_up(model, error) &&
 	       modelinfo_apply(model, settings->model_file, error) &&
-	       apply_settings(&model->input, settings, error);
+	       apply_settings(&model->input, settings, error) && check_levels(&model->input, error);
 }
 
 void model_close(struct model *model)

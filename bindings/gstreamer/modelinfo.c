@@ -5,6 +5,7 @@
 #include "modelinfo.h"
 
 #define HEAD "modelinfo"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 int parse_numbers(const char *text, double *numbers, int most)
 {
@@ -89,9 +90,16 @@ static bool read_input(GKeyFile *file, struct input *input, GError **error)
 	g_autofree char *ranges = g_key_file_get_value(file, input->port->name, "ranges", NULL);
 	g_autofree char *caps = g_key_file_get_value(file, input->port->name, "caps", NULL);
 
-	return check_tensor(file, input->port, NULL, error) &&
-	       (!ranges || read_ranges(ranges, input, error)) &&
-	       (!caps || read_caps(caps, input, error));
+	if (!check_tensor(file, input->port, NULL, error) ||
+	    (caps && !read_caps(caps, input, error)))
+		return false;
+	if (ranges)
+		return read_ranges(ranges, input, error);
+	/* The file may have been written for elements that have another default. */
+	if (input->port->dtype == WEIR_DTYPE_F32 || input->port->dtype == WEIR_DTYPE_F16)
+		return fail_settings(error, "it needs ranges, such as 0,1: "
+					    "without them GStreamer's own elements take 0,255");
+	return true;
 }
 
 static bool read_output(GKeyFile *file, struct output *output, GError **error)
@@ -121,8 +129,28 @@ static bool read_head(GKeyFile *file, struct model *model, GError **error)
 	return true;
 }
 
+/* A misspelt key would leave a default in force.  GLib keeps the spaces at a value's end. */
+static bool tidy_section(GKeyFile *file, const char *name, GError **error)
+{
+	static const char *const of_head[] = { "version", "group-id", NULL };
+	static const char *const of_tensor[] = { "id",	   "type", "dims",     "dir", "dims-order",
+						 "ranges", "caps", "group-id", NULL };
+	g_auto(GStrv) keys = g_key_file_get_keys(file, name, NULL, NULL);
+
+	for (char **key = keys; *key; key++) {
+		g_autofree char *value = g_key_file_get_value(file, name, *key, NULL);
+
+		if (!g_strv_contains(strcmp(name, HEAD) ? of_tensor : of_head, *key))
+			return fail_settings(error, "the key \"%s\" is unknown here", *key);
+		g_key_file_set_value(file, name, *key, g_strchomp(value));
+	}
+	return true;
+}
+
 static bool read_section(GKeyFile *file, const char *name, struct model *model, GError **error)
 {
+	if (!tidy_section(file, name, error))
+		return false;
 	if (!strcmp(name, HEAD))
 		return read_head(file, model, error);
 	if (!strcmp(name, model->input.port->name))
@@ -139,10 +167,17 @@ static bool read_file(const char *path, struct model *model, GError **error)
 	g_autoptr(GKeyFile) file = g_key_file_new();
 	g_autoptr(GError) cause = NULL;
 	g_auto(GStrv) sections = NULL;
+	g_autofree char *text = NULL;
+	size_t size, start;
 
-	if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, &cause))
+	if (!g_file_get_contents(path, &text, &size, &cause))
+		return fail_settings(error, "%s", cause->message);
+	start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	if (!g_key_file_load_from_data(file, text + start, size - start, G_KEY_FILE_NONE, &cause))
 		return fail_settings(error, "%s: %s", path, cause->message);
 	sections = g_key_file_get_groups(file, NULL);
+	if (!*sections)
+		return fail_settings(error, "%s is empty", path);
 	for (char **name = sections; *name; name++) {
 		if (!read_section(file, *name, model, &cause))
 			return fail_settings(error, "%s: [%s]: %s", path, *name, cause->message);

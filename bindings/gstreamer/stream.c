@@ -251,9 +251,8 @@ static gboolean serialized_event(GstWeirInference *self, GstEvent *given)
 	return gst_pad_push_event(self->srcpad, g_steal_pointer(&event));
 }
 
-static gboolean sink_event(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstEvent *event)
+static bool handle_event(GstWeirInference *self, GstEvent *event)
 {
-	GstWeirInference *self = GST_WEIR_INFERENCE(parent);
 	bool pushed;
 
 	switch (GST_EVENT_TYPE(event)) {
@@ -272,6 +271,19 @@ static gboolean sink_event(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstEven
 			return serialized_event(self, event);
 		return gst_pad_push_event(self->srcpad, event);
 	}
+}
+
+/* A plain "no" to an event that a flush cut short would be an error upstream. */
+static GstFlowReturn sink_event(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstEvent *event)
+{
+	GstWeirInference *self = GST_WEIR_INFERENCE(parent);
+	bool is_caps = GST_EVENT_TYPE(event) == GST_EVENT_CAPS;
+
+	if (handle_event(self, event))
+		return GST_FLOW_OK;
+	if (hand_over(self, NULL) == GST_FLOW_FLUSHING)
+		return GST_FLOW_FLUSHING;
+	return is_caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
 }
 
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
@@ -327,8 +339,12 @@ void stream_abort(GstWeirInference *self)
 	bool busy;
 
 	set_flushing(self, true);
+	/* With no frame in flight, the streaming thread may be waiting for a buffer or a kernel. */
+	busy = !GST_PAD_STREAM_TRYLOCK(self->sinkpad);
+	if (!busy)
+		GST_PAD_STREAM_UNLOCK(self->sinkpad);
 	g_mutex_lock(&self->lock);
-	busy = self->frames.length;
+	busy |= self->frames.length > 0;
 	g_mutex_unlock(&self->lock);
 	if (busy)
 		weir_device_abort(self->engine.model.device);
@@ -373,7 +389,7 @@ void stream_init(GstWeirInference *self)
 	self->sinkpad = add_pad(self, "sink");
 	GST_PAD_SET_ACCEPT_INTERSECT(self->sinkpad);
 	gst_pad_set_chain_function(self->sinkpad, chain);
-	gst_pad_set_event_function(self->sinkpad, sink_event);
+	gst_pad_set_event_full_function(self->sinkpad, sink_event);
 	gst_pad_set_query_function(self->sinkpad, sink_query);
 
 	self->srcpad = add_pad(self, "src");

@@ -46,6 +46,9 @@ void timing_note_qos(GstWeirInference *self, GstEvent *event)
 	GST_OBJECT_LOCK(self);
 	gst_event_parse_qos(event, NULL, &self->timing.proportion, &lateness, &time);
 	self->timing.earliest = GST_CLOCK_TIME_IS_VALID(time) ? time + lateness : time;
+	/* To catch up, the next frame must still be in time once the device has done it. */
+	if (GST_CLOCK_TIME_IS_VALID(time) && lateness > 0)
+		self->timing.earliest += self->timing.usual;
 	GST_OBJECT_UNLOCK(self);
 }
 

@@ -73,7 +73,9 @@ static bool refuse_interlaced(GError **error)
 	return fail_format(error, "interlaced video is not supported: deinterlace it first");
 }
 
-/* If the caps give no matrix that suits the format, GStreamer's defaults replace their range too.
+/*
+ * GStreamer's defaults replace a colorimetry whose matrix does not suit the format, such as sRGB
+ * for YUV, and its elements fill frames accordingly.  But a range that comes with no matrix holds.
  */
 static bool read_colorimetry(const char *text, GstVideoInfo *info, GError **error)
 {
@@ -86,7 +88,8 @@ static bool read_colorimetry(const char *text, GstVideoInfo *info, GError **erro
 	if (given.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
 	    given.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67)
 		return fail_format(error, "HDR video (colorimetry %s) is not supported", text);
-	if (given.range != GST_VIDEO_COLOR_RANGE_UNKNOWN)
+	if (given.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN &&
+	    given.range != GST_VIDEO_COLOR_RANGE_UNKNOWN)
 		info->colorimetry.range = given.range;
 	return true;
 }
@@ -134,9 +137,6 @@ static bool find_picture(const GstVideoInfo *info, GstBuffer *buffer, GstVideoRe
 	    (int64_t)crop->x + crop->width > MIN(width, MAX_SIDE) ||
 	    (int64_t)crop->y + crop->height > MIN(height, MAX_SIDE))
 		return fail_format(error, "a frame's crop meta is empty, or reaches outside it");
-	if (crop->x % (1 << info->finfo->w_sub[1]) || crop->y % (1 << info->finfo->h_sub[1]))
-		return fail_format(error, "a crop of %s at %u,%u is between chroma samples",
-				   info->finfo->name, crop->x, crop->y);
 	*picture = (GstVideoRectangle){ crop->x, crop->y, crop->width, crop->height };
 	return true;
 }
@@ -146,19 +146,19 @@ static struct component find_component(const GstVideoInfo *info, const GstVideoM
 {
 	const GstVideoFormatInfo *format = info->finfo;
 	int plane = format->plane[index], step = format->pixel_stride[index];
-	int width = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, index, picture->w);
-	int height = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, index, picture->h);
+	int left = picture->x >> format->w_sub[index], top = picture->y >> format->h_sub[index];
+	int right = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, index, picture->x + picture->w);
+	int bottom = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, index, picture->y + picture->h);
 	int stride = meta ? meta->stride[plane] : info->stride[plane];
 	int64_t offset = MIN(meta ? meta->offset[plane] : info->offset[plane], G_MAXUINT32);
-	int64_t to_last_row = (int64_t)(height - 1) * stride;
+	int64_t to_last_row = (int64_t)(bottom - top - 1) * stride;
 
-	offset += format->poffset[index] + (picture->x >> format->w_sub[index]) * step +
-		  (int64_t)(picture->y >> format->h_sub[index]) * stride;
+	offset += format->poffset[index] + left * step + (int64_t)top * stride;
 	return (struct component){
 		.offset = offset,
 		.stride = stride,
 		.start = offset + MIN(to_last_row, 0),
-		.end = offset + MAX(to_last_row, 0) + (width - 1) * step + 1,
+		.end = offset + MAX(to_last_row, 0) + (right - left - 1) * step + 1,
 	};
 }
 
@@ -176,6 +176,8 @@ bool video_find_layout(const GstVideoInfo *info, GstBuffer *buffer, struct layou
 
 	layout->width = picture.w;
 	layout->height = picture.h;
+	layout->skipped[0] = picture.x % (1 << info->finfo->w_sub[1]);
+	layout->skipped[1] = picture.y % (1 << info->finfo->h_sub[1]);
 	for (int i = 0; i < 3; i++) {
 		struct component *component = &layout->components[i];
 

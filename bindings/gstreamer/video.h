@@ -16,6 +16,7 @@ struct component {
 
 struct layout {
 	int width, height;
+	int skipped[2]; /* the pixels of the first chroma sample that a crop leaves out */
 	struct component components[3];
 };
 

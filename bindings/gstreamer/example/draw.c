@@ -85,7 +85,8 @@ static void read_labels(const char *path)
 	if (!g_file_get_contents(path, &text, NULL, &error))
 		errx(1, "%s", error->message);
 	labels = g_strsplit(g_strchomp(text), "\n", 0);
-	n_labels = g_strv_length(labels);
+	for (n_labels = 0; labels[n_labels]; n_labels++)
+		g_strchomp(labels[n_labels]);
 }
 
 int main(int argc, char **argv)

@@ -12,7 +12,7 @@ cat >plan.json <<'END'
  "buffers": {"image": {"role": "input", "dtype": "f32", "shape": [1, 3, 1, 1]},
              "logits": {"role": "output", "dtype": "f32", "shape": [1, 3]}}}
 END
-printf '%s\n' 'red & <warm>' green blue >labels.txt
+printf '%s\r\n' 'red & <warm>' green blue >labels.txt
 
 for colour in 'red & <warm>' blue; do
 	gst-launch-1.0 -q videotestsrc num-buffers=2 "pattern=${colour%% *}" ! \

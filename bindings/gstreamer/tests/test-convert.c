@@ -321,6 +321,9 @@ static void colour_bars(void)
 		  { { 57, 96, 224 }, { 112, 65, 48 }, { 22, 224, 112 } } },
 		{ "RGB,colorimetry=2:1:0:0",
 		  { { 180, 16, 16 }, { 16, 180, 16 }, { 16, 16, 180 } } },
+		/* This does not suit YUV, and GStreamer takes BT.601 instead, range and all. */
+		{ "NV12,colorimetry=sRGB",
+		  { { 65, 100, 212 }, { 112, 72, 58 }, { 35, 212, 114 } } },
 	};
 	GstHarness *harness = harness_new(test_copying_plan("u8", "1,1,3"), "");
 
@@ -431,6 +434,34 @@ static void crop_meta(void)
 	}
 }
 
+/* As videocrop leaves it, for an odd margin.  The ramps must come out where they were. */
+static void crop_between_chroma_samples(void)
+{
+	static const char *const kinds[] = { "I420,chroma-site=jpeg", "NV12,chroma-site=cosited",
+					     "YUY2,chroma-site=mpeg2" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		g_autofree char *caps = g_strconcat(
+			"video/x-raw,width=16,height=16,colorimetry=1:4:0:0,format=", kinds[i],
+			NULL);
+		const GstVideoInfo info = info_of(caps);
+		GstBuffer *buffer = draw(&info, chroma_ramps, NULL);
+		GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(buffer);
+		g_autofree float *rgb = NULL;
+
+		crop->x = 3;
+		crop->y = 5;
+		crop->width = crop->height = 8;
+		rgb = infer_once(caps, buffer, "8,8,3", "", NULL);
+		for (int at = 0; at < 8; at++) {
+			const float *pixel = rgb + 3 * (8 * at + at);
+
+			g_assert_cmpfloat_with_epsilon(pixel[0], 128 + 1.402 * 8 * (at - 3), 0.1);
+			g_assert_cmpfloat_with_epsilon(pixel[2], 128 + 1.772 * 8 * (at - 5), 0.1);
+		}
+	}
+}
+
 /* tests/guest has real dma-bufs.  This descriptor is none, so no device can import it. */
 static void failed_import_is_copied(void)
 {
@@ -515,7 +546,6 @@ static void refusals(void)
 	assert_refused("width=8,height=8,colorimetry=2:9:0:0", blank(96), "2:9:0:0");
 	assert_refused("width=8,height=8,chroma-site=dv", blank(96), "chroma-site");
 	assert_refused("width=8,height=8", blank(95), "has 95 bytes");
-	assert_refused("width=8,height=8", cropped(1, 4), "between chroma samples");
 	assert_refused("width=8,height=8", cropped(2, 8), "outside");
 	assert_refused("width=68,height=8", blank(816), "68x8 to 1x1");
 }
@@ -528,6 +558,7 @@ void add_convert_tests(void)
 	g_test_add_func("/convert/large-shrink", large_shrink);
 	g_test_add_func("/convert/places", places);
 	g_test_add_func("/convert/crop-meta", crop_meta);
+	g_test_add_func("/convert/crop-between-chroma-samples", crop_between_chroma_samples);
 	g_test_add_func("/convert/failed-import-is-copied", failed_import_is_copied);
 #if GST_CHECK_VERSION(1, 24, 0)
 	g_test_add_func("/convert/dma-drm-caps", dma_drm_caps);

@@ -206,7 +206,7 @@ static void classifier_names_the_colour(void)
 static void decoder_that_would_find_nothing(void)
 {
 	static const char *const files[][2] = {
-		{ "", "needs a group-id" },
+		{ "[modelinfo]", "needs a group-id" },
 		{ "[modelinfo]\ngroup-id=classification-generic-out\n[logits]\nid=misspelt",
 		  "misspelt" },
 	};

@@ -79,9 +79,10 @@ static void modelinfo(void)
 	GstHarness *harness;
 	GstBuffer *out;
 
-	test_write("plan.modelinfo", "[modelinfo]\nversion=1.0\ngroup-id=things\n"
-				     "[image]\ndir=input\ntype=float32\ndims=-1,1,1,3\n"
-				     "ranges=0.0,255.0;-1.0,1.0;10,20\n[copy]\nid=thing\n");
+	/* With what editors leave: a byte order mark, carriage returns and spaces. */
+	test_write("plan.modelinfo", "\xef\xbb\xbf[modelinfo]\r\nversion=1.0\r\ngroup-id=things\n"
+				     "[image]\ndir=input\ntype=float32 \ndims=-1,1,1,3\n"
+				     "ranges=0.0,255.0;-1.0,1.0;10,20; \n[copy]\nid=thing \r\n");
 	harness = start(plan, "");
 	out = infer(harness, 51);
 	assert_tensor(tensor_of(results_of(out), 0), "tensor,name=copy,id=thing");
@@ -157,10 +158,20 @@ static void assert_refused(const char *plan, const char *properties, const char 
 	gst_element_set_state(element, GST_STATE_NULL);
 }
 
+static const char frame_plan[] =
+	"{\"weir_plan\": 2, \"kernels\": {},"
+	" \"dimensions\": {\"frame.fourcc\": {\"min\": 1, \"max\": 1}},"
+	" \"buffers\": {\"image\": {\"role\": \"input\", \"dtype\": \"u8\", \"shape\": [96]}},"
+	" \"entries\": {\"main\": {\"inputs\": [\"image\"], \"outputs\": [], \"steps\": []}}}";
+
 static void refusals(void)
 {
 	static const char *const files[][2] = {
 		{ "nonsense", "plan.json.modelinfo: " },
+		{ "", "plan.json.modelinfo is empty" },
+		{ "[image]\ndir=input\ntype=float32", "[image]: it needs ranges" },
+		{ "[image]\nrange=-1,1", "[image]: the key \"range\" is unknown" },
+		{ "[modelinfo]\nranges=-1,1", "the key \"ranges\" is unknown" },
 		{ "[modelinfo]\nversion=2.0", "version is 2.0" },
 		{ "[logits]\nid=x", "[logits]: the model has no input or output" },
 		{ "[image]\nranges=0,1;0,1", "2 ranges for 3 channels" },
@@ -178,6 +189,8 @@ static void refusals(void)
 	assert_refused(test_copying_plan("f32", "1,4,8,8"), "", "neither 1 nor 3 channels");
 	assert_refused(test_copying_plan("f32", "2,3,8,8"), "", "a batch of 2");
 	assert_refused(test_copying_plan("i32", "3,8,8"), "", "is int32");
+	assert_refused(test_write("plan.json", frame_plan), "", "without --frame");
+	assert_refused(test_copying_plan("u8", "3,8,8"), "mean=0.5 std=0.5", "become -1 and 1");
 
 	plan = test_copying_plan("f32", "3,8,8");
 	assert_refused(plan, "device=abacus", "abacus");

@@ -15,6 +15,7 @@
 #define PERIOD (GST_SECOND / 25)
 /* Long enough for what must not happen to show, on most runs. */
 #define A_WHILE_US 100000
+#define SILENCE_TIMEOUT (10 * GST_SECOND) /* of a link to a daemon */
 
 static GPid daemon_pid;
 
@@ -274,6 +275,21 @@ static void flushes(void)
 	gst_harness_teardown(harness);
 }
 
+/* A pad sends its pending events with the next frame, and takes their fate for the frame's. */
+static void a_flush_during_caps_is_no_error(void)
+{
+	g_autoptr(GstCaps) caps = gst_caps_from_string(CAPS ",pixel-aspect-ratio=2/1");
+	g_autoptr(GstEvent) event = gst_event_new_caps(caps);
+	GstHarness *harness = start_stalled();
+	struct pusher third;
+
+	gst_pad_store_sticky_event(harness->srcpad, event);
+	push_blocked(&third, harness, numbered_frame(CAPS, 3));
+	gst_harness_push_event(harness, gst_event_new_flush_start());
+	g_assert_cmpint(join(&third), ==, GST_FLOW_FLUSHING);
+	gst_harness_teardown(harness);
+}
+
 static void stopping_leaves_a_hung_device(void)
 {
 	GstHarness *harness = start_stalled();
@@ -288,6 +304,23 @@ static void stopping_leaves_a_hung_device(void)
 	gst_harness_set_src_caps_str(harness, CAPS);
 	push(harness, 3);
 	assert_frame(gst_harness_pull(harness), 3);
+	gst_harness_teardown(harness);
+}
+
+/* The first frame waits for its buffer.  Left alone, it would until the link is lost. */
+static void stopping_ends_a_blocked_call(void)
+{
+	GstHarness *harness = start(start_daemon());
+	struct pusher first;
+	GstClockTime began;
+
+	signal_daemon(SIGSTOP);
+	push_blocked(&first, harness, numbered_frame(CAPS, 0));
+	began = gst_util_get_timestamp();
+	gst_element_set_state(harness->element, GST_STATE_READY);
+	g_assert_cmpuint(gst_util_get_timestamp() - began, <, SILENCE_TIMEOUT / 2);
+	g_assert_cmpint(join(&first), ==, GST_FLOW_FLUSHING);
+	assert_silent(harness->element, GST_MESSAGE_ERROR);
 	gst_harness_teardown(harness);
 }
 
@@ -340,6 +373,14 @@ static void report_lateness(GstHarness *harness, int number, int frames_late)
 							  frames_late * PERIOD, number * PERIOD));
 }
 
+static GstBuffer *frame_at(GstClockTime time)
+{
+	GstBuffer *buffer = flat_frame(CAPS, 0);
+
+	GST_BUFFER_PTS(buffer) = time;
+	return buffer;
+}
+
 static void quality_of_service(void)
 {
 	GstHarness *harness = start("");
@@ -351,12 +392,16 @@ static void quality_of_service(void)
 	assert_frame(gst_harness_pull(harness), 0);
 	report_lateness(harness, 0, 2);
 	g_assert_cmpuint(gst_harness_upstream_events_received(harness), ==, events + 1);
-	for (int i = 1; i <= 3; i++)
+	for (int i = 1; i <= 2; i++)
 		push(harness, i);
+	/* This is not late yet, but would be after the device.  The latency covers that time. */
+	gst_harness_push(harness, frame_at(2 * PERIOD + 1));
+	gst_harness_push(harness, frame_at(2 * PERIOD + gst_harness_query_latency(harness)));
 	out = gst_harness_pull(harness);
 	g_assert_true(GST_BUFFER_IS_DISCONT(out));
-	assert_frame(out, 3);
-	for (unsigned int i = 1; i <= 2; i++) {
+	g_assert_cmpuint(GST_BUFFER_PTS(out), >, 2 * PERIOD + 1);
+	gst_buffer_unref(out);
+	for (unsigned int i = 1; i <= 3; i++) {
 		g_autoptr(GstMessage) message = wait_for_message(harness->element, GST_MESSAGE_QOS);
 
 		gst_message_parse_qos_stats(message, NULL, &processed, &dropped);
@@ -478,7 +523,9 @@ void add_stream_tests(void)
 	g_test_add_func("/remote/end-of-stream", end_of_stream);
 	g_test_add_func("/remote/changed-caps", changed_caps);
 	g_test_add_func("/remote/flushes", flushes);
+	g_test_add_func("/remote/a-flush-during-caps", a_flush_during_caps_is_no_error);
 	g_test_add_func("/remote/stopping-leaves-a-hung-device", stopping_leaves_a_hung_device);
+	g_test_add_func("/remote/stopping-ends-a-blocked-call", stopping_ends_a_blocked_call);
 	g_test_add_func("/remote/lost-device", lost_device);
 	g_test_add_func("/remote/latency", latency);
 	g_test_add_func("/pipeline/a-file-with-a-seek", a_file_with_a_seek);

@@ -156,6 +156,7 @@ def test_the_plan_describes_its_frame(bench):
         ("float", [1, 3, 8, 8], ["--frame=other=NV12:8x8"], "'image'"),
         ("float", [1, 3, 8, 8], ["--frame=NV12:640x480"], "cannot shrink 640x480 to 8x8"),
         ("float", [1, 3, 8, 8], ["--frame-strides=99999999"], "more than a device can bind"),
+        ("uint8", [1, 3, 8, 8], NORMALISED, "fewer than 8 levels"),
         ("float", [1, 1, 8, 8], NORMALISED, "3 numbers for 1 channels"),
     ],
 )

@@ -29,6 +29,7 @@ _GROUP_SIDE = 8
 _MAX_SIDE = 8192  # of the model's input, which keeps the kernel's indices within 31 bits
 _MAX_SHRINK = 64  # lavapipe silently leaves the loops of an invocation after 65,535 turns
 _LAUNCH_PIXELS = 1 << 21  # of the frame, so that a small GPU's watchdog lets a launch finish
+_MIN_LEVELS = 8
 _SD_HEIGHT = 576  # up to which video is taken to be of standard definition
 
 
@@ -113,6 +114,20 @@ def _place(frame: Frame, picture: _Picture) -> tuple[int, int, int, int]:
     return int((picture.width - width) / 2), int((picture.height - height) / 2), width, height
 
 
+def _check_levels(picture: _Picture, black: float, white: float) -> None:
+    """A float model's mean and std would round a quantised model's input to a few levels."""
+    least = {"u8": 0, "i8": -128}.get(picture.dtype)
+    if least is None:
+        return
+    low, high = sorted(min(max(end, least), least + 255) for end in (black, white))
+    if high - low < _MIN_LEVELS:
+        raise ModelError(
+            f"black and white would become {black:g} and {white:g}, which leaves the "
+            f"{picture.dtype} input {picture.name!r} fewer than {_MIN_LEVELS} levels: "
+            "leave out --frame-mean and --frame-std"
+        )
+
+
 def _normalisation(frame: Frame, picture: _Picture) -> Sequence[float]:
     """Three scales, then three biases."""
     if frame.mean is None and frame.std is None:
@@ -125,7 +140,10 @@ def _normalisation(frame: Frame, picture: _Picture) -> Sequence[float]:
                 f"--frame-{option} has {len(values)} numbers for {picture.channels} channels"
             )
     means, stds = (means * 3)[:3], (stds * 3)[:3]
-    return [1 / std for std in stds] + [-mean / std for mean, std in zip(means, stds, strict=True)]
+    biases = [-mean / std for mean, std in zip(means, stds, strict=True)]
+    for black, std in zip(biases, stds, strict=True):
+        _check_levels(picture, black, black + 1 / std)
+    return [1 / std for std in stds] + biases
 
 
 def _kernel(frame: Frame, picture: _Picture, path: str) -> Json:

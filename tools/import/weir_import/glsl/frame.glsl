@@ -92,7 +92,8 @@ vec3 to_rgb(vec3 samples)
 vec3 colour_at(ivec2 pixel)
 {
 	ivec2 shared_by = ivec2(CHROMA_WIDTH, CHROMA_HEIGHT);
-	ivec2 chroma_size = (frame_size + shared_by - 1) / shared_by;
+	ivec2 skipped = ivec2(lessThan(chroma_site, vec2(0))); // by a crop within a chroma sample
+	ivec2 chroma_size = (skipped + frame_size + shared_by - 1) / shared_by;
 	vec2 shrink = vec2(frame_size) / vec2(extent), centre = (pixel + 0.5) * shrink - 0.5;
 	vec2 chroma_centre = (centre - chroma_site) / shared_by, chroma_shrink = shrink / shared_by;
 	vec3 samples = vec3(resample(0, LUMA_STEP, frame_size, centre, shrink),
