@@ -112,6 +112,23 @@ def test_numbers_must_fit(local):
         buffer.write([1.5, 1])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fitting", "too_large"),
+    [
+        ("?", [True, 0, 1], 2),
+        ("f2", [65504, -np.inf, 1e-30], 70000),
+        ("f4", [1, 0.1, np.nan], -1e40),
+        ("c8", [1j, 2, 0.5], 1e40j),
+    ],
+)
+def test_numbers_are_rounded_but_do_not_overflow(local, dtype, fitting, too_large):
+    buffer = weir.Buffer(local, 3, dtype)
+    buffer.write(fitting)
+    assert_array_equal(buffer.read(), np.array(fitting, dtype), strict=True)
+    with pytest.raises(ValueError, match="does not fit"):
+        buffer.write([0, too_large, 0])
+
+
 @pytest.mark.parametrize("dtype", [object, ">f4", "S0", "(2,)f4"])
 def test_a_buffer_has_a_plain_type(local, dtype):
     with pytest.raises(TypeError, match="cannot have the type"):

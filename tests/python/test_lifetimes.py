@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """No order of dropping, closing, forking or exiting crashes or hangs, and nothing leaks."""
 
+import contextlib
 import gc
 import mmap
 import signal
@@ -78,6 +79,37 @@ def test_borrowed_memory_cannot_be_taken_away(local):
     stream.sync()
     grown.append(1)
     closed.close()
+
+
+@pytest.mark.parametrize("use", ["write", "read", "wrap", "run"])
+def test_memory_under_an_array_cannot_be_closed(local, tmp_path, use):
+    """Such an array does not itself stop that, and a SharedMemory closes when it is dropped."""
+    memory = mmap.mmap(-1, 512)
+    array = np.ndarray(128, np.float32, memory)[64:]
+    buffer = weir.Buffer(local, 64, np.float32)
+    with weir.Stream(local) as stream:
+        gate = hold(stream)
+        if use == "wrap":
+            stream.copy(buffer, weir.Buffer.wrap(local, array))
+        elif use == "run":
+            session = weir.InferenceSession(axpy_plan(tmp_path), local)
+            with pytest.raises(KeyboardInterrupt), ctrl_c_soon():
+                session.run({"x": array, "b": floats(64)})
+        else:
+            getattr(stream, use)(buffer, array)
+    with pytest.raises(BufferError):
+        memory.close()
+    gate.signal()
+    stream.sync()
+    eventually(lambda: closes(memory))
+    with pytest.raises(ValueError, match="closed"):
+        stream.write(buffer, array)
+
+
+def closes(memory):
+    with contextlib.suppress(BufferError):
+        memory.close()
+    return memory.closed
 
 
 def test_a_graph_and_its_replays_keep_their_arrays(device):

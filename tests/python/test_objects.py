@@ -136,6 +136,26 @@ def test_files_move_both_ways(device, tmp_path):
     assert (tmp_path / "out").read_bytes() == bytes(2) + floats(100)[10:].tobytes()
 
 
+def test_a_stream_follows_what_python_wrote_to_a_file(local, tmp_path):
+    stream, buffer = weir.Stream(local), weir.Buffer(local, 4)
+    with open(tmp_path / "file", "w+b") as file:
+        file.write(b"abcdefgh")
+        stream.load(buffer, file, 0)
+        stream.sync()
+        file.write(b"ijkl")
+        stream.store(buffer, file, 8)
+        stream.sync()
+    assert (tmp_path / "file").read_bytes() == b"abcdefghabcd"
+
+
+def test_what_a_reader_would_guess_wrongly_must_be_said(local):
+    """A fill is not of values, and a file's position is not used."""
+    stream, buffer = weir.Stream(local), weir.Buffer(local, 4, np.float32)
+    for call in stream.fill, stream.load, stream.store:
+        with pytest.raises(TypeError, match="positional argument"):
+            call(buffer, 1)
+
+
 def test_with_sets_the_current_stream(local, remote):
     outer, inner = weir.Stream(local), weir.Stream(local)
     buffer = weir.Buffer.from_array(local, b"old")
@@ -153,7 +173,7 @@ def test_with_sets_the_current_stream(local, remote):
 def test_a_failed_stream_stays_so_until_a_reset(device):
     stream, buffer = weir.Stream(device), weir.Buffer.from_array(device, b"\1")
     hold(stream).signal(errno.EIO)
-    stream.fill(buffer, 2)
+    stream.fill(buffer, byte=2)
     for _ in range(2):
         with pytest.raises(weir.Error) as caught:
             stream.sync()
@@ -169,7 +189,7 @@ def test_a_blocking_copy_gets_through_a_full_queue():
     gate = hold(stream)
     with pytest.raises(weir.Error, match="already holds"):
         while True:
-            stream.fill(buffer, 5)
+            stream.fill(buffer, byte=5)
     with ThreadPoolExecutor() as pool:
         result = pool.submit(buffer.read)
         time.sleep(0.1)

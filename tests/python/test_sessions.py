@@ -2,6 +2,7 @@
 """Sessions and instances. ONNX Runtime is the oracle."""
 
 import sysconfig
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 import weir
-from harness import axpy, axpy_plan, floats, hold, params, write_plan
+from harness import axpy, axpy_plan, eventually, floats, hold, params, write_plan
 from numpy.testing import assert_allclose, assert_array_equal
 from test_arrays import DENSE, SCATTERED
 
@@ -55,9 +56,11 @@ def plans(tmp_path_factory, local):
     folder = tmp_path_factory.mktemp("plans")
     for name, text in ("fixed", FIXED), ("encoder", ENCODER), ("decoder", DECODER):
         (folder / f"{name}.onnx").write_bytes(model(text))
-    weir.InferenceSession(folder / "fixed.onnx", local, save_to=folder / "fixed")
+    (folder / "download").write_bytes(model(FIXED))
+    weir.InferenceSession(folder / "download", local, save_to=folder / "fixed")
     shapes = {"a": (range(0, 10), 4), "where": "0..20"}
-    weir.InferenceSession(model(VARYING), local, shapes=shapes, save_to=folder / "varying")
+    content = bytearray(model(VARYING))
+    weir.InferenceSession(content, local, shapes=shapes, save_to=folder / "varying")
     pair = [folder / "encoder.onnx", folder / "decoder.onnx"]
     weir.InferenceSession(pair, local, shapes={"rows": range(1, 6)}, save_to=folder / "pair")
     return folder
@@ -99,6 +102,10 @@ def test_an_import_that_fails_says_why(local, plans, monkeypatch):
         weir.InferenceSession(plans / "fixed", local, shapes={"rows": 1})
     with pytest.raises(weir.NotFound, match=r"missing\.json"):
         weir.InferenceSession(plans / "missing.json", local)
+    with pytest.raises(TypeError, match=r"SerializeToString\(\), not ModelProto"):
+        weir.InferenceSession(onnx.ModelProto(), local)
+    with pytest.raises(TypeError, match="or its name, not SessionOptions"):
+        weir.InferenceSession(plans / "fixed", onnxruntime.SessionOptions())
     monkeypatch.setenv("PATH", str(plans))
     monkeypatch.setattr(sysconfig, "get_path", lambda _: str(plans))
     with pytest.raises(weir.ImportFailed, match="needs the importer"):
@@ -126,6 +133,7 @@ def test_inputs_may_have_any_layout_or_be_buffers(device, plans):
             "input 'x': wrong type: found float64, expected float32",
         ),
         ({"n": [1.5, 2, 3]}, TypeError, "input 'n': expected integers"),
+        ({"n": "text"}, TypeError, "input 'n': expected an array"),
         ({"x": floats(4, 3)}, weir.InvalidArgument, r'"x": wrong shape: found \[4, 3\]'),
         ({"x": floats(*[1] * 17)}, weir.InvalidArgument, "more than 16"),
         ({"z": floats(1)}, weir.NotFound, "no input 'z'; it has 'x', 'n'"),
@@ -150,6 +158,8 @@ def test_wrong_names_are_refused(local, plans):
         session.run(fixed_feed(), dimensions={"z": 1})
     with pytest.raises(TypeError, match="is a list"):
         session.run("y", fixed_feed())
+    with pytest.raises(TypeError, match="a dict of inputs, found ndarray"):
+        session.run(None, floats(3, 2))
 
 
 def sparse_feed(rows, seed=0):
@@ -256,6 +266,29 @@ def test_a_run_follows_the_current_stream(device, tmp_path, entered):
         run()
     stream.reset()
     assert_array_equal(run()["y"], 5 * floats(64))
+
+
+def test_a_run_is_on_the_default_stream_while_a_timer_is(local, tmp_path):
+    """On any other, the timer would leave it out."""
+    session, stream = weir.InferenceSession(axpy_plan(tmp_path), local), local.default_stream
+    other, feed = weir.Device("cpu"), {"b": floats(64)}
+    feed["x"] = weir.Buffer.from_array(other, floats(64))
+
+    def while_a_run_is_held(wait):
+        gate = hold(other.default_stream)
+        with ThreadPoolExecutor() as pool:
+            result = pool.submit(session.run, feed)
+            try:
+                wait()
+            finally:
+                gate.signal()
+        assert_array_equal(result.result()["y"], 3 * floats(64))
+
+    with weir.Timer(local) as timer:
+        while_a_run_is_held(lambda: eventually(lambda: stream.pending > 2))
+    assert timer.elapsed() > 0
+    weir.Timer(local).start()  # and dropped
+    while_a_run_is_held(lambda: time.sleep(0.05) or stream.sync(10))
 
 
 def test_threads_share_a_session(device, plans):

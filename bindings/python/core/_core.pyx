@@ -10,7 +10,7 @@
 #   between it and the loan of its array.  Any other call is bracketed as process.h says.
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.buffer cimport PyBuffer_FillInfo, PyObject_CheckBuffer
 from cpython.dict cimport PyDict_GetItem
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject, PyObject_AsFileDescriptor
@@ -30,6 +30,7 @@ from numpy_api cimport *
 
 cdef extern from "Python.h":
     int PyContextVar_Get(object, PyObject *, PyObject **) except -1
+    bint PyMemoryView_Check(object)
     int PyThread_acquire_lock_timed(PyThread_type_lock, long long, int) nogil
 
 cdef extern from "process.h" nogil:

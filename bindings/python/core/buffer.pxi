@@ -111,7 +111,7 @@ cdef class Buffer:
 
         array = arrays.in_place(arrays.view(array), False)
         shape, dtype, size = arrays.layout(array.shape, array.dtype)
-        memory.wrapped, memory.mappable = array, True
+        memory.wrapped, memory.mappable = pinned(array), True
         memory.read_only = not array.flags.writeable
         flags = WEIR_WRAP_READ_ONLY if memory.read_only else 0
         address = address_of(array, size)
@@ -223,7 +223,7 @@ cdef class Buffer:
         if copy:
             return self.read()
         if not self.mappable:
-            raise refusal("the buffer is not mappable, so this needs a copy")
+            raise refusal("the buffer is not mappable, so this needs a copy: use its read()")
         self.memory.device.current().finish()
         return self.map()
 

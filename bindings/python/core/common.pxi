@@ -82,6 +82,25 @@ cdef void *address_of(array, uint64_t size) except? NULL:
     return PyArray_DATA(<PyArrayObject *>array)
 
 
+cdef object pinned(array):
+    """What to hold so that the memory of @array stays where it is."""
+    owner = array
+    while True:
+        if PyMemoryView_Check(owner):
+            owner = owner.obj
+        elif not PyArray_Check(owner):
+            break
+        elif PyArray_BASE(<PyArrayObject *>owner):
+            owner = <object>PyArray_BASE(<PyArrayObject *>owner)
+        else:
+            return array
+    if type(owner) is Memory or not PyObject_CheckBuffer(owner):
+        return array
+    # numpy.ndarray(buffer=...) does not stop its owner from closing, as a SharedMemory does when
+    # it is dropped.  A memoryview does.
+    return array, memoryview(owner)
+
+
 @cython.final
 @cython.internal
 @cython.no_gc

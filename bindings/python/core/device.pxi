@@ -95,6 +95,7 @@ cdef class Device:
     cdef bint is_remote
     cdef Loans default_loans
     cdef set streams  # the addresses of those that have a Stream, but for the default one
+    cdef int n_timers  # that are running on the default stream
     cdef object orphans  # fences of the work that dropped streams left
     cdef object __weakref__
 

@@ -61,7 +61,7 @@ cdef class Entry:
         self.output_by_name = {(<Tensor>each).name: each for each in self.outputs}
 
     cdef list accept(self, feed):
-        cdef dict given = feed if type(feed) is dict else dict(feed)
+        cdef dict given = feed if type(feed) is dict else arrays.by_name(feed)
         cdef list values = []
         cdef PyObject *found
         cdef Tensor tensor
@@ -149,6 +149,8 @@ cdef class Runner:
                 self.leftover.end_loans()
             self.device.ask(_reset_stream, (self.own_stream,))
             self.unsettled, self.leftover = False, None
+        if stream is None and self.device.n_timers:  # which count only their own stream's work
+            stream = self.default_stream
         if stream is None:
             self.own_stream.follow_stream(self.default_stream)
             return self.own_stream
@@ -166,13 +168,14 @@ cdef class Runner:
     def run(self, entry_name, names, feed, dimensions, bint by_name):
         """The outputs with these names, or else all, in a list or in a dict."""
         cdef Entry entry = self.entries.get(entry_name)
-        cdef list outputs, values, results = []
+        cdef list outputs, values, inputs, results = []
         cdef Stream stream
         cdef Py_ssize_t i
 
         if entry is None:
             raise errors.unknown("entry", entry_name, self.instance.plan.entries)
         outputs, values = entry.choose(names), entry.accept(feed)
+        inputs = [pinned(value) for value in values]
         self.acquire()
         try:
             stream = self.choose_stream()
@@ -182,7 +185,7 @@ cdef class Runner:
                     self.write_input(stream, entry.inputs[i], values[i])
                 self.run_entry(stream, entry, outputs, results)
             except BaseException:
-                self.abandon(stream, (values, results))
+                self.abandon(stream, (inputs, results))
                 raise
         finally:
             self.release()

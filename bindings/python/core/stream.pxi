@@ -4,6 +4,13 @@
 cdef uint64_t STREAM_MIN_OPERATIONS = 200000  # what weir.h promises that a stream holds
 
 
+cdef int descriptor_of(file) except -1:
+    """What Python has buffered must reach the file before the stream does."""
+    if hasattr(file, "flush"):
+        file.flush()
+    return PyObject_AsFileDescriptor(file)
+
+
 def _create_stream(Stream stream not None, uint32_t flags, bytes label):
     cdef int status
 
@@ -141,18 +148,20 @@ cdef class Stream:
     def write(self, Buffer buffer not None, array):
         """Queues a copy from an array, which must not change until a later fence has ended."""
         array = buffer.borrow(array, False)
+        memory = pinned(array)
         check(weir_stream_write(self.handle, buffer.memory.handle, buffer.offset,
                                 address_of(array, buffer.nbytes), buffer.nbytes))
-        self.lend(array)
+        self.lend(memory)
 
     def read(self, Buffer buffer not None, out=None):
         """Queues a copy to `out` or to a new array, and returns that.  Use it after a fence."""
         if out is None:
             out = np.empty(buffer.shape, buffer.dtype)
         array = buffer.borrow(out, True)
+        memory = pinned(array)
         check(weir_stream_read(self.handle, buffer.memory.handle, buffer.offset,
                                address_of(array, buffer.nbytes), buffer.nbytes))
-        self.lend(array)
+        self.lend(memory)
         return out
 
     def copy(self, Buffer to not None, Buffer source not None):
@@ -161,22 +170,29 @@ cdef class Stream:
         check(weir_stream_copy(self.handle, to.memory.handle, to.offset, source.memory.handle,
                                source.offset, min(to.nbytes, source.nbytes)))
 
-    def fill(self, Buffer buffer not None, byte=0):
-        """Queues the setting of every byte."""
+    def fill(self, Buffer buffer not None, *, byte=0):
+        """Queues the setting of every byte, whatever the buffer's type."""
         cdef uint8_t value = arrays.index(byte)
 
         check(weir_stream_fill(self.handle, buffer.memory.handle, buffer.offset, value,
                                buffer.nbytes))
 
-    def load(self, Buffer buffer not None, file, uint64_t offset=0):
-        """Queues a copy from an open file or a descriptor, which may be closed at once."""
-        check(weir_stream_load(self.handle, buffer.memory.handle, buffer.offset,
-                               PyObject_AsFileDescriptor(file), offset, buffer.nbytes))
+    def load(self, Buffer buffer not None, file, uint64_t offset):
+        """Queues a copy from an open file or a descriptor, which may be closed at once.
 
-    def store(self, Buffer buffer not None, file, uint64_t offset=0):
-        """Queues a copy to an open file or a descriptor, which may be closed at once."""
-        check(weir_stream_store(self.handle, buffer.memory.handle, buffer.offset,
-                                PyObject_AsFileDescriptor(file), offset, buffer.nbytes))
+        As in os.pread(), `offset` counts from the start, and the file's position plays no part.
+        """
+        cdef int fd = descriptor_of(file)
+
+        check(weir_stream_load(self.handle, buffer.memory.handle, buffer.offset, fd, offset,
+                               buffer.nbytes))
+
+    def store(self, Buffer buffer not None, file, uint64_t offset):
+        """Queues a copy to a file.  The arguments are as for load()."""
+        cdef int fd = descriptor_of(file)
+
+        check(weir_stream_store(self.handle, buffer.memory.handle, buffer.offset, fd, offset,
+                                buffer.nbytes))
 
     def launch(self, Kernel kernel not None, groups, buffers=(), params=b"", *, bint open=False):
         """Queues a run of a kernel.

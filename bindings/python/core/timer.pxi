@@ -13,6 +13,7 @@ cdef class Timer:
     cdef weir_timer *handle
     cdef readonly Device device
     cdef Fence stopped  # after the latest stop; weir_timer_elapsed() would not yield to Ctrl-C
+    cdef bint is_counted  # in its device's n_timers
     cdef object __weakref__
 
     def __cinit__(self, Device device not None, clock="device"):
@@ -29,7 +30,13 @@ cdef class Timer:
         check(status)
 
     def __dealloc__(self):
+        self.set_counted(False)
         weir_timer_unref(self.handle)
+
+    cdef void set_counted(self, bint counted) noexcept:
+        if counted != self.is_counted:
+            self.device.n_timers += 1 if counted else -1
+            self.is_counted = counted
 
     @property
     def clock(self):
@@ -40,11 +47,13 @@ cdef class Timer:
         """Queues the start, on this stream or the current one."""
         stream = stream or self.device.current()
         check(weir_stream_timer_start(stream.handle, self.handle))
+        self.set_counted(not stream.is_own)
 
     def stop(self, Stream stream=None):
         """Queues the stop, on the stream of the start."""
         stream = stream or self.device.current()
         check(weir_stream_timer_stop(stream.handle, self.handle))
+        self.set_counted(False)
         self.note_stop(stream)
 
     cdef int note_stop(self, Stream stream) except -1:

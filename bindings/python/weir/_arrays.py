@@ -3,7 +3,7 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import index as index
 from typing import Any, Protocol
 
@@ -66,7 +66,13 @@ def part(shape: Shape, dtype: DType, key: int | slice) -> tuple[int, int, Shape]
     return rows.start * row_size, len(rows) * row_size, (len(rows), *shape[1:])
 
 
-def view(source: Any) -> Array:
+def by_name(feed: object) -> dict[str, Any]:
+    if not isinstance(feed, Mapping):
+        raise TypeError(f"run() needs a dict of inputs, found {type(feed).__name__}")
+    return dict(feed)
+
+
+def view(source: Any, context: str = "") -> Array:
     """A numpy array in the memory of @source, which it keeps alive and in place."""
     if isinstance(source, np.ndarray):
         array = np.asarray(source)
@@ -78,10 +84,10 @@ def view(source: Any) -> Array:
         try:
             array = np.asarray(memoryview(source))
         except TypeError:
-            found = type(source).__name__
-            raise TypeError(f"expected an array, a DLPack tensor or bytes, found {found}") from None
+            expected, found = "an array, a DLPack tensor or bytes", type(source).__name__
+            raise TypeError(f"{context}expected {expected}, found {found}") from None
     if array.dtype.hasobject:
-        raise TypeError("an array of Python objects cannot go to or from a device")
+        raise TypeError(f"{context}an array of Python objects cannot go to or from a device")
     return array
 
 
@@ -127,23 +133,28 @@ def borrow(source: object, shape: Shape, dtype: DType, writable: bool) -> Array:
 def _from_numbers(numbers: object, dtype: DType, context: str) -> Array:
     """Python's numbers have no width, so they take the one that is needed if they fit it."""
     given = np.asarray(numbers)
-    if given.size and dtype.kind in "iu":
+    if given.size and dtype.kind in "biu":
         exact = np.asarray(numbers, object)  # numpy makes floats of some large integers
         if not all(isinstance(number, int | np.integer | np.bool_) for number in exact.flat):
             raise TypeError(f"{context}expected integers, for {dtype}")
-        if exact.min() < np.iinfo(dtype).min or exact.max() > np.iinfo(dtype).max:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if int(exact.min()) < low or int(exact.max()) > high:
             raise ValueError(f"{context}a number does not fit {dtype}")
         return exact.astype(dtype, order="C")
-    if given.size and (dtype.kind not in "bf" or not np.can_cast(given.dtype, dtype, "same_kind")):
+    if given.size and (dtype.kind not in "fc" or not np.can_cast(given.dtype, dtype, "same_kind")):
         raise TypeError(f"{context}wrong type: found {given.dtype}, expected {dtype}")
-    return given.astype(dtype, order="C")
+    with np.errstate(over="ignore"):
+        rounded = given.astype(dtype, order="C")
+    if given.size and (np.isinf(rounded) & np.isfinite(given)).any():
+        raise ValueError(f"{context}a number does not fit {dtype}")
+    return rounded
 
 
 def convert(source: object, dtype: DType, context: str = "") -> Array:
     """The values of @source, dense and in this machine's byte order. Only numbers change type."""
     if isinstance(source, list | tuple | int | float) and not isinstance(source, np.generic):
         return _from_numbers(source, dtype, context)
-    array = view(source)
+    array = view(source, context)
     check_type(array.dtype, dtype, context)
     if array.dtype.name == "bfloat16":
         array = array.view(dtype)

@@ -15,15 +15,21 @@ from weir._info import Port
 File = str | os.PathLike[str]
 Feed = Mapping[str, Any]
 
+_ONNX_START = b"\x08"  # the tag of its first field, ir_version; no JSON begins so
+
 
 def _is_plan(model: object) -> bool:
     if not isinstance(model, str | os.PathLike):
         return False
+    if os.path.isfile(model):
+        with open(model, "rb") as file:
+            if file.read(1) == _ONNX_START:
+                return False
     return os.path.isdir(model) or Path(model).suffix.lower() != ".onnx"
 
 
 def _import(
-    model: File | Sequence[File] | bytes,
+    model: File | Sequence[File] | bytes | bytearray,
     device: Device,
     shapes: Mapping[str, Sizes],
     options: Sequence[str],
@@ -31,13 +37,18 @@ def _import(
 ) -> Plan:
     with tempfile.TemporaryDirectory(prefix="weir.") as name:
         scratch = Path(name)
-        if isinstance(model, bytes):
+        if isinstance(model, bytes | bytearray):
             files = [scratch / "model.onnx"]
             files[0].write_bytes(model)
         elif isinstance(model, str | os.PathLike):
             files = [Path(model)]
-        else:
+        elif isinstance(model, list | tuple):
             files = [Path(file) for file in model]
+        else:
+            raise TypeError(
+                "a model is a path, a list of paths, a Plan or the bytes of SerializeToString(), "
+                f"not {type(model).__name__}"
+            )
         output = scratch / "plan" if save_to is None else Path(save_to)
         import_models(files, output, device, shapes, options, scratch)
         return Plan(device, output)
@@ -59,7 +70,7 @@ class InferenceSession:
 
     def __init__(
         self,
-        model: File | Sequence[File] | bytes | Plan,
+        model: File | Sequence[File] | bytes | bytearray | Plan,
         device: Device | str | None = None,
         *,
         shapes: Mapping[str, Sizes] | None = None,
@@ -71,6 +82,8 @@ class InferenceSession:
             raise ValueError("shapes, import_options and save_to are for an ONNX model, not a plan")
         if isinstance(import_options, str):
             raise TypeError(f"import_options is a list: [{import_options!r}]")
+        if not isinstance(device, Device | str | None):
+            raise TypeError(f"the device is a weir.Device or its name, not {type(device).__name__}")
         if isinstance(model, Plan):
             if device not in (None, model.device):
                 raise ValueError("the plan is open on another device")
