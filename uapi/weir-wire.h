@@ -365,13 +365,19 @@ struct weir_wire_wait {
 #define WEIR_WIRE_RING_SIZE (128u << 10)
 #define WEIR_WIRE_AREAS 8
 
+/* What an end sets a flag to before it sleeps.  The other end clears that, and wakes it. */
+enum weir_wire_sleep {
+	WEIR_WIRE_SLEEP_SOCKET = 1 << 0, /* by a byte on the socket */
+	WEIR_WIRE_SLEEP_FUTEX = 1 << 1,	 /* by FUTEX_WAKE on the flag; for a reader only */
+};
+
 /* Each count is of bytes, and wraps.  Byte N of the stream is at N modulo the size. */
 struct weir_wire_ring {
 	uint32_t written;
-	uint32_t reader_sleeps; /* the writer clears it, and sends a byte on the socket */
+	uint32_t reader_sleeps; /* enum weir_wire_sleep */
 	char apart[120];
 	uint32_t taken;
-	uint32_t writer_sleeps; /* the reader does */
+	uint32_t writer_sleeps;
 	char rest[120];
 	char bytes[WEIR_WIRE_RING_SIZE];
 };

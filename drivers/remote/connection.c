@@ -76,11 +76,18 @@ int connection_open(struct weir_device *device, const char *name,
 	return 0;
 }
 
+void connection_wake_sleeper(struct connection *connection)
+{
+	if (connection->sleeping == SLEEPING_ON_RING)
+		io_ring_interrupt(&connection->link.input);
+	else if (connection->sleeping)
+		eventfd_write(connection->sleeper_fd, 1);
+}
+
 void connection_wake_waiters(struct connection *connection)
 {
 	pthread_cond_broadcast(&connection->changed);
-	if (connection->sleeping)
-		eventfd_write(connection->sleeper_fd, 1);
+	connection_wake_sleeper(connection);
 }
 
 static void end_link(struct connection *connection, int status, const char *message)
@@ -143,6 +150,24 @@ void connection_pump(struct connection *connection)
 	send_ready(connection);
 }
 
+/* The watcher sees the socket's end.  A faulty daemon could undo an interruption, hence the limit.
+ */
+static void sleep_on_ring(struct connection *connection, int64_t deadline)
+{
+	struct io_link *link = &connection->link;
+	const uint32_t flag = io_ring_prepare_sleep(&link->input);
+
+	if (flag) {
+		connection->sleeping = SLEEPING_ON_RING;
+		connection->sleeper_sends = false;
+		pthread_mutex_unlock(&connection->mutex);
+		io_ring_sleep(&link->input, flag, (int64_t)min_u64(deadline, INT64_MAX - 1));
+		pthread_mutex_lock(&connection->mutex);
+		connection->sleeping = NOT_SLEEPING;
+	}
+	link->readable |= io_ring_has_input(&link->input);
+}
+
 static void sleep_on_link(struct connection *connection, int64_t deadline)
 {
 	struct pollfd fds[3] = { [2] = { connection->sleeper_fd, POLLIN, 0 } };
@@ -150,14 +175,14 @@ static void sleep_on_link(struct connection *connection, int64_t deadline)
 
 	if (!io_link_prepare_poll(&connection->link, true, connection->blocked, fds))
 		return;
-	connection->sleeping = true;
+	connection->sleeping = SLEEPING_IN_POLL;
 	connection->sleeper_sends = connection->blocked;
 	pthread_mutex_unlock(&connection->mutex);
 	io_poll(fds, ARRAY_SIZE(fds), deadline);
 	if (fds[2].revents)
 		eventfd_read(connection->sleeper_fd, &count);
 	pthread_mutex_lock(&connection->mutex);
-	connection->sleeping = false;
+	connection->sleeping = NOT_SLEEPING;
 	if (fds[0].revents)
 		connection->link.readable = true;
 }
@@ -168,7 +193,11 @@ void connection_await_change(struct connection *connection, int64_t deadline)
 		cond_wait_until(&connection->changed, &connection->mutex, deadline);
 		return;
 	}
-	sleep_on_link(connection, deadline);
+	if (io_link_has_rings(&connection->link) && !connection->blocked &&
+	    !connection->link.readable)
+		sleep_on_ring(connection, deadline);
+	else
+		sleep_on_link(connection, deadline);
 	connection_pump(connection);
 	pthread_cond_broadcast(&connection->changed);
 }

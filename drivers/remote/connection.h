@@ -2,7 +2,7 @@
 /*
  * The link to a daemon.  Every transfer is non-blocking and happens under the
  * mutex, on whichever thread needs it, so a thread that waits for a short trip
- * sends and receives it itself.  One waiter at a time sleeps on the socket.
+ * sends and receives it itself.  One waiter at a time sleeps on the link.
  */
 #ifndef WEIR_REMOTE_CONNECTION_H
 #define WEIR_REMOTE_CONNECTION_H
@@ -96,7 +96,12 @@ struct connection {
 	pthread_cond_t changed;
 	/* The rest is under the mutex. */
 	struct failure failure; /* once it is set, no batch is touched again */
-	bool sleeping, sleeper_sends, watcher_sends;
+	enum {
+		NOT_SLEEPING,
+		SLEEPING_IN_POLL,
+		SLEEPING_ON_RING
+	} sleeping;
+	bool sleeper_sends, watcher_sends;
 	bool batch_ended; /* a batch is complete, and poll() has not returned since */
 	int64_t heard_at, pinged_at;
 	struct list requests, pending; /* those, and the batches, that are not answered */
@@ -158,6 +163,7 @@ void connection_unlock(struct connection *connection);
 void connection_fail(struct connection *connection, int status);
 /* Moves what can be moved, both ways. */
 void connection_pump(struct connection *connection);
+void connection_wake_sleeper(struct connection *connection);
 void connection_wake_waiters(struct connection *connection);
 /* Sleeps, without the mutex, until something may have changed. */
 void connection_await_change(struct connection *connection, int64_t deadline);

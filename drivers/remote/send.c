@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What goes out next, within the daemon's window. */
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "drivers/remote/connection.h"
@@ -219,6 +218,6 @@ void send_ready(struct connection *connection)
 			      (find_frame(connection) || io_link_has_unsent(&connection->link));
 	if (connection->blocked && connection->sleeping && !connection->sleeper_sends) {
 		connection->sleeper_sends = true;
-		eventfd_write(connection->sleeper_fd, 1);
+		connection_wake_sleeper(connection);
 	}
 }

@@ -72,7 +72,8 @@ static struct job *take_first(struct lane *lane)
 
 	if (lane->has_thread)
 		pthread_join(lane->thread, NULL);
-	lane->has_thread = lane->done = false;
+	lane->has_thread = false;
+	lane->done = false;
 	list_remove_first(&lane->jobs);
 	if (job->entry)
 		job->entry->handle = job->handle;

@@ -67,7 +67,7 @@ static void *run_monitor(void *arg)
 {
 	struct session *session = arg;
 	struct monitor *monitor = &session->monitor;
-	struct pollfd wake = { monitor->wake_fd, POLLIN, 0 };
+	struct pollfd fds[] = { { monitor->wake_fd, POLLIN, 0 }, { -1, POLLRDHUP, 0 } };
 	int64_t next = deadline_after(TICK);
 	unsigned int seen = 0;
 	eventfd_t count;
@@ -76,8 +76,14 @@ static void *run_monitor(void *arg)
 		const int64_t limit = (int64_t)min_u64(monitor->session_deadline,
 						       monitor->batch_deadline);
 
-		if (io_poll(&wake, 1, (int64_t)min_u64(next, limit)))
+		fds[1].fd = monitor->watches_socket ? session->link->in : -1;
+		io_poll(fds, ARRAY_SIZE(fds), (int64_t)min_u64(next, limit));
+		if (fds[0].revents)
 			eventfd_read(monitor->wake_fd, &count);
+		if (fds[1].revents) {
+			monitor->watches_socket = false;
+			io_ring_interrupt(&(struct io_ring){ &session->link->shared->requests, 0 });
+		}
 		if (monitor->stopping)
 			return NULL;
 		end_if_over(session, monitor->session_deadline, "session",
@@ -97,6 +103,7 @@ int monitor_start(struct session *session, const char *client)
 	if (monitor->wake_fd < 0)
 		return fail_errno("cannot make an eventfd");
 	monitor->client = client;
+	monitor->watches_socket = session->link->shared;
 	monitor->session_deadline = deadline_after(session->settings->max_session_ns ?: INT64_MAX);
 	monitor->batch_deadline = INT64_MAX;
 	r = thread_start(&monitor->thread, "weir-monitor", run_monitor, session);

@@ -19,7 +19,8 @@ struct monitor {
 	pthread_t thread;
 	int wake_fd;
 	atomic_bool idle, stopping;
-	atomic_uint marks; /* odd while the session's thread sleeps */
+	atomic_bool watches_socket; /* for its end, and then interrupts a sleep on the ring */
+	atomic_uint marks;	    /* odd while the session's thread sleeps */
 	int64_t session_deadline;
 	_Atomic int64_t batch_deadline;
 };

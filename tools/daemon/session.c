@@ -375,6 +375,26 @@ static int wait_and_collect(struct session *session)
 	return r;
 }
 
+static bool awaits_only_ring(struct session *session)
+{
+	struct io_link *link = session->link;
+
+	return io_link_has_rings(link) && !link->readable && session->monitor.watches_socket &&
+	       !session_is_busy(session) && !outbox_has_unsent(&session->outbox, link);
+}
+
+static void sleep_on_ring(struct session *session)
+{
+	struct io_link *link = session->link;
+	const uint32_t flag = io_ring_prepare_sleep(&link->input);
+
+	monitor_mark_asleep(&session->monitor);
+	if (flag && session->monitor.watches_socket)
+		io_ring_sleep(&link->input, flag, INT64_MAX);
+	monitor_mark_awake(&session->monitor);
+	link->readable = true;
+}
+
 int session_run(struct session *session)
 {
 	int r;
@@ -383,7 +403,9 @@ int session_run(struct session *session)
 		r = outbox_flush(&session->outbox, session->link);
 		if (r == 0)
 			r = receive(session);
-		if (r == 0)
+		if (r == 0 && awaits_only_ring(session))
+			sleep_on_ring(session);
+		else if (r == 0)
 			r = wait_and_collect(session);
 	} while (r == 0);
 	if (r != -ECONNRESET)
