@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Runs a classifier on a camera's frames, and prints each one's best class.  The plan converts
- *them:
+ * Runs a classifier on a camera's frames, and prints each one's best class.  The plan converts:
  *
  *	weir-import model.onnx -o model --frame YUY2:640x360
  *	camera -n 300 model/plan.json /dev/video0
@@ -103,6 +102,8 @@ static struct camera_format open_model(struct pipeline *p, const char *path)
 		.height = frame_fact(p->plan, "frame.height"),
 		.stride = frame_fact(p->plan, "frame.stride"),
 		.size = p->input->capacity,
+		.matrix = frame_fact(p->plan, "frame.matrix"),
+		.full_range = frame_fact(p->plan, "frame.full_range"),
 	};
 }
 

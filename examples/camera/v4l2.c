@@ -13,6 +13,36 @@
 #define CAPTURE V4L2_BUF_TYPE_VIDEO_CAPTURE
 #define FRAME(i) ((struct v4l2_buffer){ .type = CAPTURE, .memory = V4L2_MEMORY_MMAP, .index = (i) })
 
+static uint32_t matrix_of(uint32_t encoding)
+{
+	if (encoding == V4L2_YCBCR_ENC_601 || encoding == V4L2_YCBCR_ENC_XV601)
+		return 601;
+	if (encoding == V4L2_YCBCR_ENC_709 || encoding == V4L2_YCBCR_ENC_XV709)
+		return 709;
+	if (encoding != V4L2_YCBCR_ENC_BT2020)
+		errx(1, "the camera's Y'CbCr encoding, %u, is not one that a plan can convert",
+		     encoding);
+	return 2020;
+}
+
+/* With the wrong ones the model would still run, on colours that are a little off. */
+static void check_colours(const struct v4l2_pix_format *pix, const char *path,
+			  const struct camera_format *wanted)
+{
+	const uint32_t encoding = pix->ycbcr_enc ?: V4L2_MAP_YCBCR_ENC_DEFAULT(pix->colorspace);
+	const uint32_t range = pix->quantization ?:
+						   V4L2_MAP_QUANTIZATION_DEFAULT(!wanted->matrix,
+										 pix->colorspace, encoding);
+	const bool full_range = range == V4L2_QUANTIZATION_FULL_RANGE;
+
+	if (wanted->matrix && wanted->matrix != matrix_of(encoding))
+		errx(1, "%s has other colours: import the model with --frame-matrix bt%u", path,
+		     matrix_of(encoding));
+	if (wanted->full_range != full_range)
+		errx(1, "%s has other levels: import the model with --frame-range %s", path,
+		     full_range ? "full" : "limited");
+}
+
 static void set_format(const struct camera *camera, const char *path,
 		       const struct camera_format *wanted)
 {
@@ -33,6 +63,7 @@ static void set_format(const struct camera *camera, const char *path,
 		errx(1, "%s offers %.4s at %ux%u with a stride of %u: import the model for that",
 		     path, (const char *)&pix->pixelformat, pix->width, pix->height,
 		     pix->bytesperline);
+	check_colours(pix, path, wanted);
 }
 
 static void map_frames(struct camera *camera, const char *path)

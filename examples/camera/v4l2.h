@@ -3,6 +3,7 @@
 #ifndef CAMERA_V4L2_H
 #define CAMERA_V4L2_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CAMERA_MAX_FRAMES 8
@@ -10,6 +11,8 @@
 struct camera_format {
 	uint32_t fourcc, width, height;
 	uint32_t stride, size; /* in bytes */
+	uint32_t matrix;       /* 601, 709 or 2020; 0 for RGB */
+	bool full_range;
 };
 
 struct camera {

@@ -70,7 +70,7 @@ static void assert_converted(const uint8_t *frame, const float *picture)
 }
 
 /* Returns what it said on stderr. */
-static char *run_example(void)
+static char *run_example(const char *plan, bool succeeds)
 {
 	const char *argv[] = { test_build_path("examples/camera/camera"),
 			       "-n10",
@@ -78,7 +78,7 @@ static char *run_example(void)
 			       test_path("frames"),
 			       "-o",
 			       test_path("pictures"),
-			       test_build_path("tests/guest/camera/plan.json"),
+			       test_build_path(plan),
 			       CAMERA,
 			       NULL };
 	const int flags = O_WRONLY | O_CREAT | O_TRUNC;
@@ -94,7 +94,7 @@ static char *run_example(void)
 	posix_spawn_file_actions_destroy(&actions);
 	assert_sys(waitpid(pid, &status, 0));
 	said = test_read_file(test_path("said"), NULL);
-	ck_assert_msg(status == 0, "the example failed: %s", said);
+	ck_assert_msg((status == 0) == succeeds, "the example said: %s", said);
 	return said;
 }
 
@@ -107,7 +107,7 @@ START_TEST(pictures_equal_the_reference)
 	char *said;
 
 	camera_move_pattern(FRAME_WIDTH, FRAME_HEIGHT);
-	said = run_example();
+	said = run_example("tests/guest/camera/plan.json", true);
 	if (test_device_has(device, WEIR_FEATURE_DMA_BUF_IMPORT))
 		ck_assert_msg(!strstr(said, "copying"), "%s", said);
 	else
@@ -131,7 +131,19 @@ START_TEST(pictures_equal_the_reference)
 }
 END_TEST
 
+START_TEST(a_plan_for_other_colours_is_refused)
+{
+	char *said = run_example("tests/guest/camera/bt709/plan.json", false);
+
+	assert_contains(said, "--frame-matrix bt601");
+	free(said);
+}
+END_TEST
+
 void add_camera_tests(Suite *suite)
 {
-	tcase_add_test(sharing_case(suite, "camera"), pictures_equal_the_reference);
+	TCase *tcase = sharing_case(suite, "camera");
+
+	tcase_add_test(tcase, pictures_equal_the_reference);
+	tcase_add_test(tcase, a_plan_for_other_colours_is_refused);
 }

@@ -141,6 +141,8 @@ def test_the_plan_describes_its_frame(bench):
         "frame.width": 30,
         "frame.height": 20,
         "frame.stride": 64,
+        "frame.matrix": 601,
+        "frame.full_range": 0,
     }
     assert plan["buffers"]["image"]["shape"] == [64 * 20 * 3 // 2]
 

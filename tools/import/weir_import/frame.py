@@ -197,10 +197,18 @@ def _add_scratch(plan: Plan, size: int) -> str:
     return name
 
 
-def _describe(plan: Plan, layout: Layout) -> None:
+def _describe(plan: Plan, frame: Frame) -> None:
     """Dimensions with one value each tell an app what to ask of its camera."""
-    facts = layout.format.fourcc, layout.width, layout.height, layout.strides[0]
-    for name, value in zip(("fourcc", "width", "height", "stride"), facts, strict=True):
+    layout = frame.layout
+    facts = {
+        "fourcc": layout.format.fourcc,
+        "width": layout.width,
+        "height": layout.height,
+        "stride": layout.strides[0],
+        "matrix": int(str(frame.matrix).removeprefix("bt")) if layout.format.is_yuv else 0,
+        "full_range": int(frame.range == "full"),
+    }
+    for name, value in facts.items():
         if f"frame.{name}" in plan.dimensions:
             raise ModelError(f"--frame needs the name of the model's dimension frame.{name}")
         plan.dimensions[f"frame.{name}"] = {"min": value, "max": value}
@@ -217,7 +225,7 @@ def with_frame(model: Plan, frame: Frame, limits: Limits) -> tuple[Plan, str]:
 
     parts = "dimensions", "buffers", "kernels", "entries", "modules"
     plan = replace(model, **{part: dict(getattr(model, part)) for part in parts})
-    _describe(plan, layout)
+    _describe(plan, frame)
     path = module_path(len(plan.modules))
     plan.modules[path] = compile_all([_SOURCE], unroll=False)[_SOURCE]
     plan.kernels[_KERNEL] = _kernel(frame, picture, path)
