@@ -130,5 +130,18 @@ def importer(top: Path) -> roff.Page:
     return page
 
 
+def farm(top: Path) -> roff.Page:
+    _title, *prose = markdown.blocks(top / "docs/farm.md")
+    page = roff.Page(["weir-farm", "weir-exporter"], 1, "share boards' GPUs through labgrid")
+    forms = [
+        synopsis("weir-farm", "identity|run|hold [ARGUMENT]..."),
+        synopsis("weir-exporter", "[OPTION]... RESOURCES.yaml"),
+    ]
+    page.add("synopsis", [line for form in forms for line in form])
+    page.add("description", markdown.to_roff(prose))
+    page.see_also(["weir-daemon(1)", "weir-import(1)", "weir-remote(7)", "weir-security(7)"])
+    return page
+
+
 def pages(top: Path) -> list[roff.Page]:
-    return [*weir(top), daemon(top), importer(top)]
+    return [*weir(top), daemon(top), importer(top), farm(top)]
