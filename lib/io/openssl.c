@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/base/error.h"
+#include "lib/base/library.h"
 #include "lib/io/openssl.h"
 
 #define LIBRARY "libssl.so.3"
@@ -18,14 +19,15 @@ static char load_problem[256];
 
 static void load(void)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	const char *problem = NULL;
+	void *library = library_open(LIBRARY, &problem);
 	char *member = (char *)&ssl;
 
 	for (const char *name = OPENSSL_FUNCTIONS(NAME); *name; name += strlen(name) + 1) {
 		void *function = library ? dlsym(library, name) : NULL;
 
 		if (!function) {
-			snprintf(load_problem, sizeof(load_problem), "%s", dlerror());
+			snprintf(load_problem, sizeof(load_problem), "%s", problem ?: dlerror());
 			return;
 		}
 		member = mempcpy(member, &function, sizeof(function));

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "drivers/vulkan/device/loader.h"
+#include "lib/base/library.h"
 #include "lib/io/node.h"
 
 #define LOADER "libvulkan.so.1"
@@ -58,10 +59,11 @@ static int no_device(const char *symptom)
 /* The loader stays open: its drivers' threads may outlive an instance. */
 static int open_loader(PFN_vkGetInstanceProcAddr *out)
 {
-	void *loader = dlopen(LOADER, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	const char *problem = NULL;
+	void *loader = library_open(LOADER, &problem);
 
 	if (!loader)
-		return fail(-ENOENT, "no Vulkan loader (Debian: libvulkan1): %s", dlerror());
+		return fail(-ENOENT, "no Vulkan loader (Debian: libvulkan1): %s", problem);
 	*out = (PFN_vkGetInstanceProcAddr)dlsym(loader, "vkGetInstanceProcAddr");
 	dlclose(loader);
 	if (!*out)
