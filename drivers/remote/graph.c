@@ -160,7 +160,7 @@ void remote_graph_post(struct weir_graph *graph)
 	wire_bytes_free(&builder.body);
 }
 
-#define for_each_run(run, runs)                       \
+#define runs_for_each(run, runs)                      \
 	for ((run) = (struct run *)(runs)->list.data; \
 	     (run) && (char *)(run) < (runs)->list.data + (runs)->list.size; (run)++)
 
@@ -171,7 +171,7 @@ int remote_graph_await(struct weir_graph *graph)
 
 	if (!runs)
 		return fail_memory();
-	for_each_run(run, runs) {
+	runs_for_each(run, runs) {
 		failure_catch(&runs->failure, request_await(connection_of(graph), run->request));
 		run->id = run->request->id;
 		free(run->request);
@@ -198,7 +198,7 @@ void remote_graph_destroy(struct weir_graph *graph)
 
 	if (!runs)
 		return;
-	for_each_run(run, runs) {
+	runs_for_each(run, runs) {
 		request_destroy(connection_of(graph), run->id);
 		run_fini(run);
 	}

@@ -35,7 +35,8 @@ static bool derive(const uint8_t secret[32], const char *label, uint8_t *out, ui
 	uint8_t info[32] = { 0, size, length }, block[32];
 	bool done;
 
-	memcpy(info + 3, label, length);
+	/* Its NUL is the size of the context, and the number of the block follows. */
+	memcpy(info + 3, label, length + 1);
 	info[length + 4] = 1;
 	done = ssl.HMAC(ssl.EVP_sha256(), secret, 32, info, length + 5, block, NULL);
 	memcpy(out, block, size);

@@ -250,14 +250,14 @@ static void run_pass(struct loading *loading)
 int loads_run(struct weir_stream *stream, size_t count)
 {
 	struct weir_device *device = stream->object.device;
-	struct loading loading = { stream, device, .n_pieces = cut(stream, count, NULL) };
+	struct loading loading = { .stream = stream, .device = device };
 	uint64_t done = stream->file_done;
 	int r;
 
-	loading.pieces = calloc(loading.n_pieces, sizeof(*loading.pieces));
+	loading.pieces = calloc(max_u64(cut(stream, count, NULL), 1), sizeof(*loading.pieces));
 	if (!loading.pieces)
 		return fail_memory();
-	cut(stream, count, loading.pieces);
+	loading.n_pieces = cut(stream, count, loading.pieces);
 	for (size_t i = 0; i < loading.n_pieces; i++)
 		done += loading.pieces[i].base.dst.size;
 	loading.may_keep = device->keeps_loads && order_is_free(&loading);

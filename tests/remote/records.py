@@ -125,7 +125,8 @@ class Records(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if "#define HAVE_OPENSSL" not in (BUILD / "config.h").read_text() or not shutil.which("openssl"):
+    has_tls = "#define HAVE_OPENSSL" in (BUILD / "config.h").read_text()
+    if not has_tls or not shutil.which("openssl"):
         print("SKIP: records: it needs OpenSSL, and its command")
         sys.exit(77)
     unittest.main()

@@ -48,6 +48,8 @@ kill -KILL "$PPID"
 END
 rm mock/ssh
 chmod +x mock/spirv-val
+# A module that the cache knows would not be validated.
+export XDG_CACHE_HOME="$dir/cache"
 status=0
 PATH=$dir/mock:$PATH "$here/with-daemon" ssh vulkan weir bench --repeat 1 >out 2>&1 || status=$?
 if [ "$status" = 77 ]; then

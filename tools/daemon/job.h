@@ -58,7 +58,7 @@ bool jobs_are_pending(const struct jobs *jobs, enum lane_name lane);
  * Has @work serve the request that has arrived, whose body it takes.  @entry is what table_add()
  * made for it, and @module may be NULL.
  */
-int job_start(struct session *session, enum lane_name lane, int (*work)(struct job *job),
+int job_start(struct session *session, enum lane_name name, int (*work)(struct job *job),
 	      struct entry *entry, struct entry *module);
 /* Answers for the threads that are done, and starts the next. */
 int jobs_collect(struct session *session);
