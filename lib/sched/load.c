@@ -85,7 +85,7 @@ static int by_place(const void *a, const void *b)
 /* The second pass lands its pieces out of order, which is safe only if none overlap. */
 static bool order_is_free(const struct loading *loading)
 {
-	struct weir_slice *slices = calloc(loading->n_pieces, sizeof(*slices));
+	struct weir_slice *slices = calloc(max_u64(loading->n_pieces, 1), sizeof(*slices));
 	bool is_free = slices;
 
 	for (size_t i = 0; is_free && i < loading->n_pieces; i++) {
@@ -175,8 +175,10 @@ static int start_reading(struct loading *loading, struct piece *piece)
 		return fail_memory();
 	loading->held += dst->size;
 	sched_of(loading->device)->load_memory += dst->size;
+	/* NOLINTBEGIN(clang-analyzer-core.NullDereference): every piece has its load */
 	loading->file.end.start(&loading->file.end, piece->base.bytes,
 				dst->offset - piece->op->dst.offset, dst->size);
+	/* NOLINTEND(clang-analyzer-core.NullDereference) */
 	return 0;
 }
 
