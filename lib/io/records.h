@@ -24,9 +24,9 @@ struct tls_direction {
 	uint64_t sequence;
 	struct evp_cipher_ctx_st *cipher;
 
-	/* Ciphertext: what has arrived, or is yet to leave. */
+	/* Ciphertext that has arrived, or is yet to leave.  32 records share a system call. */
 	size_t start, end;
-	uint8_t bytes[129 * KiB];
+	uint8_t bytes[513 * KiB];
 };
 
 struct tls_records {
