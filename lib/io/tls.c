@@ -159,10 +159,8 @@ int tls_handshake_create(const struct io_key *key, bool server, struct tls_recor
 			 struct tls_handshake **out)
 {
 	struct tls_handshake *tls;
-	int r = tls_probe();
+	int r;
 
-	if (r < 0)
-		return r;
 	tls = calloc(1, sizeof(*tls));
 	if (!tls)
 		return fail_memory();

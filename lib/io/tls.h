@@ -8,7 +8,7 @@
 
 struct tls_handshake;
 
-/* Whether this machine can do TLS.  Says why if not. */
+/* Whether this machine can do TLS.  Says why if not.  The rest needs it to have passed. */
 int tls_probe(void);
 /* It will use the buffers of @records, which is all zero, and start them in the end. */
 int tls_handshake_create(const struct io_key *key, bool server, struct tls_records *records,
